@@ -1,0 +1,69 @@
+"""What the benchmarks share: finding data and peers, and timing whole processes."""
+
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(os.environ.get("DRAGOMAN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DRAGOMAN = [sys.executable, "-m", "dragoman"]
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # peak resident memory
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def run(*command, stdin=None, stdout=None, env=None):
+    """Time one process from start to exit. `stdin` and `stdout` are paths."""
+    with ExitStack() as files:
+        source = files.enter_context(Path(stdin or os.devnull).open("rb"))
+        sink = files.enter_context(Path(stdout or os.devnull).open("wb"))
+        messages = files.enter_context(tempfile.TemporaryFile())
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=source,
+            stdout=sink,
+            stderr=messages,
+            env={**os.environ, **(env or {})},
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            messages.seek(0)
+            sys.exit(f"{command} failed:\n{messages.read().decode(errors='replace')}")
+    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def median_run(*command, repeats=3, **options):
+    return sorted(run(*command, **options) for _ in range(repeats))[repeats // 2]
+
+
+def peer(name):
+    """The path of a peer's program, beside this Python or on PATH."""
+    path = shutil.which(name, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    return path or sys.exit(f"{name} is needed for this benchmark; put it on PATH")
+
+
+def tokenized_hansard(folder):
+    """Unzip the tokenised Hansard into a folder; return the French and English paths."""
+    paths = [Path(folder, f"train.{language}") for language in ("fr", "en")]
+    for path in paths:
+        path.write_bytes(gzip.decompress((DATA / f"hansard/tokenized/{path.name}.gz").read_bytes()))
+    return paths
+
+
+def eflomal(source, target, forward, reverse, *options):
+    """Align in both directions with eflomal. On the tokenised Hansard this is the yardstick."""
+    files = ["-s", source, "-t", target, "-f", forward, "-r", reverse]
+    return run(peer("eflomal-align"), *files, "--overwrite", *options)

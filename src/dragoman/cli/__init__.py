@@ -1,0 +1,35 @@
+"""The `dragoman` command. Commands import what they run only when called, so help is instant."""
+
+import os
+import sys
+
+from dragoman.cli.app import app
+from dragoman.core.errors import DragomanError
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main() -> None:
+    # BLAS threads would only spin beside our own pool.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = 0
+    try:
+        app(prog_name="dragoman")
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    except DragomanError as error:
+        print(f"dragoman: {error}", file=sys.stderr)
+        status = 1
+    except MemoryError:
+        print("dragoman: out of memory; use less text, or a larger machine", file=sys.stderr)
+        status = 1
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    try:
+        sys.stdout.flush()
+    except OSError:
+        status = status or _PIPE_CLOSED
+    sys.stderr.flush()
+    # Skips waiting for running kernels after Ctrl-C, and Numba's slow teardown.
+    os._exit(status)

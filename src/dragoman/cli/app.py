@@ -1,0 +1,30 @@
+"""The tree of commands."""
+
+from typing import Annotated
+
+import typer
+
+from dragoman import __version__
+from dragoman.cli import cache
+from dragoman.core.progress import show_progress
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(cache.app, name="cache")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"dragoman {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Statistical machine translation. New here? Run: dragoman demo"""
+    show_progress(not quiet)

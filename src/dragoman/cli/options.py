@@ -1,0 +1,15 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated
+
+import typer
+
+Threads = Annotated[
+    int | None,
+    typer.Option(help="Threads to use. [default: DRAGOMAN_THREADS, or every core]", metavar="N"),
+]
+Encoding = Annotated[str, typer.Option(help="Encoding of the text that is read.", metavar="NAME")]
+Output = Annotated[
+    str, typer.Option("--output", "-o", help="File to write; - is standard output.", metavar="FILE")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,1 @@
+"""Decision rules that choose by agreement among candidates."""

@@ -1,0 +1,1 @@
+"""What every layer shares: compiling, threads, containers, files, errors and progress."""

@@ -1,0 +1,107 @@
+"""Reading text files: once, in order, from a path, a `.gz` or standard input.
+
+Only LF ends a line. CRLF, a leading byte-order mark and a missing final newline make no difference.
+"""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import cast
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import is_gzipped
+from dragoman.core.types import StrPath
+
+MAX_LINE_CHARACTERS = 1 << 24
+_BLOCK_BYTES = 1 << 20
+
+
+def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield blocks of whole lines, each line ended by LF.
+
+    A block is about a megabyte from a file; from a pipe or terminal it is whatever has arrived.
+    """
+    unfinished: list[str] = []
+    unfinished_length = lines_read = 0
+    for text in _decoded(path, encoding):
+        finished, newline, rest = text.rpartition("\n")
+        if newline:
+            block = "".join([*unfinished, finished, newline])
+            if not lines_read:
+                block = block.removeprefix("\ufeff")
+            lines_read += block.count("\n")
+            unfinished, unfinished_length = [], 0
+            yield block.replace("\r\n", "\n") if "\r" in block else block
+        unfinished.append(rest)
+        unfinished_length += len(rest)
+        if unfinished_length > MAX_LINE_CHARACTERS:
+            raise DragomanError(
+                f"the line is longer than {MAX_LINE_CHARACTERS:,} characters; "
+                "put one sentence on each line, ended by LF or CRLF",
+                path,
+                lines_read + 1,
+            )
+    last = "".join(unfinished)
+    if not lines_read:
+        last = last.removeprefix("\ufeff")
+        if "\r" in last.rstrip("\r"):
+            raise DragomanError("lines end in CR alone; save the file with LF or CRLF", path)
+    if last:
+        yield last.removesuffix("\r") + "\n"
+
+
+def read_batches(path: StrPath, encoding: str = "utf-8") -> Iterator[list[str]]:
+    """Yield the lines of each block, without their ends."""
+    for block in read_blocks(path, encoding):
+        yield block[:-1].split("\n")
+
+
+def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield each line, without its end."""
+    for batch in read_batches(path, encoding):
+        yield from batch
+
+
+def _decoded(path: StrPath, encoding: str) -> Iterator[str]:
+    try:
+        "a".encode(encoding)  # also refuses codecs that are not for text, such as base64
+        decoder = codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise DragomanError(
+            f"unknown encoding {encoding!r}; use a name such as utf-8, cp1252 or utf-16"
+        ) from None
+    line = 1
+    try:
+        with _open(path) as file:
+            read = file.read if is_gzipped(path) else file.read1
+            while data := read(_BLOCK_BYTES):
+                text = decoder.decode(data)
+                line += text.count("\n")
+                yield text
+            yield decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        raise DragomanError(
+            f"the text is not valid {encoding}; save it as UTF-8, "
+            "or name its encoding with --encoding (such as cp1252 or utf-16)",
+            path,
+            line,
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DragomanError(
+            f"not a whole gzip file ({error}); copy it again, or drop .gz from its name", path
+        ) from None
+    except OSError as error:
+        raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
+
+
+def _open(path: StrPath) -> AbstractContextManager[io.BufferedIOBase]:
+    if str(path) == "-":
+        return nullcontext(cast(io.BufferedIOBase, sys.stdin.buffer))
+    return gzip.open(path) if is_gzipped(path) else Path(path).open("rb")

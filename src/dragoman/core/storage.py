@@ -1,0 +1,132 @@
+"""Array files: a JSON header, then raw little-endian arrays that are mapped rather than read.
+
+    DRAGOMAN | header length (8 bytes) | header | arrays, each aligned to 64 bytes
+
+Loading runs no code from the file. It checks that every array lies inside the file; what the
+arrays must hold is for the owner of each kind to check, with `Stored.require`.
+"""
+
+import json
+import math
+import mmap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import atomic_file
+from dragoman.core.types import Array, StrPath
+
+Value = TypeVar("Value")
+
+MAGIC = b"DRAGOMAN"
+_PREAMBLE_BYTES = len(MAGIC) + 8
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of saved thing, and the newest version of it that this program knows."""
+
+    kind: str
+    version: int
+
+    def check(self, header: Mapping[str, Any], path: StrPath) -> None:
+        """Refuse a header of another kind, or from a later program."""
+        if header["kind"] != self.kind:
+            raise DragomanError(f"expected a saved {self.kind}, found {header['kind']!r}", path)
+        if header["version"] > self.version:
+            raise DragomanError(
+                f"this {self.kind} has format version {header['version']}, "
+                f"and this program reads up to {self.version}; upgrade Dragoman",
+                path,
+            )
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The contents of an array file. Its getters refuse a missing or mistyped entry."""
+
+    path: StrPath
+    version: int
+    fields: dict[str, Any]
+    arrays: dict[str, Array]
+
+    def array(self, name: str, dtype: DTypeLike, dimensions: int = 1) -> Array:
+        array = self.arrays.get(name)
+        if array is None or array.dtype != dtype or array.ndim != dimensions:
+            raise damaged(self.path, name)
+        return array
+
+    def field(self, name: str, kind: type[Value]) -> Value:
+        value = self.fields.get(name)
+        if not isinstance(value, kind):
+            raise damaged(self.path, name)
+        return value
+
+    def strings(self, name: str) -> list[str]:
+        strings = self.field(name, list)
+        self.require(set(map(type, strings)) <= {str}, name)
+        return strings
+
+    def require(self, condition: object, part: str) -> None:
+        if not condition:
+            raise damaged(self.path, part)
+
+
+def damaged(path: StrPath, part: str) -> DragomanError:
+    return DragomanError(f"the file is damaged ({part}); copy it again, or train again", path)
+
+
+def save_arrays(
+    path: StrPath, format: Format, fields: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
+    """Write JSON-like fields and numeric arrays to one file, atomically."""
+    layout, size = {}, 0
+    for name, array in arrays.items():
+        layout[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": size}
+        size += _aligned(array.nbytes)
+    header = json.dumps(
+        {"kind": format.kind, "version": format.version, "arrays": layout, "fields": fields},
+        separators=(",", ":"),
+    ).encode()
+    header = header.ljust(_aligned(_PREAMBLE_BYTES + len(header)) - _PREAMBLE_BYTES)
+    with atomic_file(path) as file:
+        file.write(MAGIC + len(header).to_bytes(8, "little") + header)
+        for array in arrays.values():
+            file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            file.write(bytes(_aligned(array.nbytes) - array.nbytes))
+
+
+def load_arrays(path: StrPath, format: Format) -> Stored:
+    """Map a file that `save_arrays` wrote."""
+    try:
+        with Path(path).open("rb") as file:
+            if file.read(len(MAGIC)) != MAGIC:
+                raise DragomanError(f"not a {format.kind} saved by Dragoman; check the path", path)
+            # Copy-on-write: read-only arrays would make every kernel compile a second time.
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
+    start = _PREAMBLE_BYTES + int.from_bytes(mapped[len(MAGIC) : _PREAMBLE_BYTES], "little")
+    try:
+        header = json.loads(mapped[_PREAMBLE_BYTES : min(start, len(mapped))])
+        format.check(header, path)
+        arrays = {name: _map(mapped, start, **entry) for name, entry in header["arrays"].items()}
+        return Stored(path, header["version"], dict(header["fields"]), arrays)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+        raise damaged(path, "cut short, or a bad header") from None
+
+
+def _map(mapped: mmap.mmap, start: int, dtype: str, shape: list[int], offset: int) -> Array:
+    if np.dtype(dtype).kind not in "biuf" or min(shape, default=0) < 0 or offset % _ALIGNMENT:
+        raise ValueError("not an aligned numeric array")
+    return np.frombuffer(mapped, dtype, math.prod(shape), start + offset).reshape(shape)
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT

@@ -1,0 +1,1 @@
+"""Hypergraphs of derivations, and the algorithms over them."""

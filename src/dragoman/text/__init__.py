@@ -1,0 +1,1 @@
+"""Tokens, casing, vocabularies and corpora."""

@@ -1,0 +1,1 @@
+"""The whole system: train, tune, save, load and translate."""
