@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dragoman.core.errors import DragomanError as DragomanError
+    from dragoman.forest.forest import Forest as Forest
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "DragomanError": "core.errors",
+    "Forest": "forest.forest",
     "Tokenizer": "text.tokenizer",
 }
 

@@ -1,0 +1,117 @@
+"""A sentence's derivations, packed: a hypergraph, a lattice or an n-best list."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.types import Floats, Ids
+from dragoman.core.weights import Weights
+from dragoman.forest.arrays import ForestArrays
+from dragoman.forest.inside_outside import fill_inside, fill_outside, score_edges
+from dragoman.forest.kbest import KBest, kbest
+from dragoman.text.corpus import Corpus
+from dragoman.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """One tree of edges. In `edges`, each follows those of its tails, taken in the yield's order.
+
+    For a lattice that is left to right.
+    """
+
+    words: list[str]
+    features: Floats
+    score: float
+    edges: Ids
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Derivations that share their parts. A derivation scores the weighted sum of its features.
+
+    >>> forest = Forest.from_candidates([["a", "cat"], ["the", "cat"]], [[-2.0], [-1.0]])
+    >>> [(" ".join(found.words), found.score) for found in forest.kbest([0.5], 10)]
+    [('the cat', -0.5), ('a cat', -1.0)]
+    """
+
+    arrays: ForestArrays
+    vocabulary: Vocabulary  # spells the symbols
+
+    @classmethod
+    def from_candidates(cls, candidates: Iterable[Sequence[str]], features: ArrayLike) -> "Forest":
+        """A flat forest from lists of tokens, and a row of features for each."""
+        corpus = Corpus.from_sentences(candidates)
+        count = len(corpus)
+        rows = np.array(features, np.float32, order="C")
+        if count == 0:
+            raise DragomanError("there are no candidates; give at least one")
+        if rows.ndim != 2 or len(rows) != count or not np.isfinite(rows).all():
+            raise DragomanError(f"give one row of finite features for each of {count} candidates")
+        arrays = ForestArrays(
+            first_edge=np.array([0, count], np.int32),
+            first_tail=np.zeros(count + 1, np.int32),
+            tails=np.empty(0, np.int32),
+            first_symbol=corpus.offsets.astype(np.int32),
+            symbols=corpus.tokens,
+            features=rows,
+            labels=np.arange(count, dtype=np.int32),
+        )
+        return cls(arrays, corpus.vocabulary)
+
+    def edge_scores(self, weights: Weights | ArrayLike) -> Floats:
+        """The weighted sum of each edge's own features."""
+        features = self.arrays.features
+        vector = weights.vector if isinstance(weights, Weights) else np.array(weights, np.float64)
+        if vector.shape != features.shape[1:] or not np.isfinite(vector).all():
+            raise DragomanError(f"give {features.shape[1]} finite weights, one for each feature")
+        scores = np.empty(len(features))
+        score_edges(features, vector, scores)
+        return scores
+
+    def best(self, weights: Weights | ArrayLike) -> Derivation:
+        """The derivation with the highest score; ties go to the earlier edge."""
+        return self.kbest(weights, 1)[0]
+
+    def kbest(
+        self, weights: Weights | ArrayLike, k: int, distinct: bool = True
+    ) -> list[Derivation]:
+        """Up to `k` derivations, best first; with `distinct`, only the best of each yield."""
+        found = self.kbest_arrays(weights, k, distinct)
+        words = self.vocabulary.decode(found.words)
+        return [
+            Derivation(words[slice(*word_span)], features, score, found.edges[slice(*edge_span)])
+            for word_span, features, score, edge_span in zip(
+                pairwise(found.first_word.tolist()),
+                found.features,
+                found.scores.tolist(),
+                pairwise(found.first_edge.tolist()),
+            )
+        ]
+
+    def kbest_arrays(self, weights: Weights | ArrayLike, k: int, distinct: bool = True) -> KBest:
+        """The same as `kbest`, with no Python object for each derivation."""
+        if k < 1:
+            raise DragomanError(f"cannot list the {k} best derivations; ask for one or more")
+        return kbest(self.arrays, self.edge_scores(weights), int(k), bool(distinct))
+
+    def inside(self, weights: Weights | ArrayLike) -> Floats:
+        """For each node, the log of the sum of exp(score) over its derivations."""
+        inside = np.empty(len(self.arrays.first_edge) - 1)
+        fill_inside(self.arrays, self.edge_scores(weights), inside)
+        return inside
+
+    def outside(self, weights: Weights | ArrayLike) -> Floats:
+        """For each node, the same sum over the ways to complete it to a derivation of the goal."""
+        inside = self.inside(weights)
+        outside = np.empty_like(inside)
+        fill_outside(self.arrays, self.edge_scores(weights), inside, outside)
+        return outside
+
+    def log_partition(self, weights: Weights | ArrayLike) -> float:
+        """The log of the sum of exp(score) over all derivations."""
+        return float(self.inside(weights)[-1])
