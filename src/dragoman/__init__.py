@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dragoman.align.aligner import Aligner as Aligner
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.forest.forest import Forest as Forest
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Aligner": "align.aligner",
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
     "Tokenizer": "text.tokenizer",
