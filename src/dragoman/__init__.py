@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.forest.forest import Forest as Forest
+    from dragoman.metrics.evaluation import compare as compare
+    from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
 
 __version__ = "0.1.0"
@@ -19,6 +21,8 @@ _HOMES = {
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
     "Tokenizer": "text.tokenizer",
+    "compare": "metrics.evaluation",
+    "evaluate": "metrics.evaluation",
 }
 
 __all__ = list(_HOMES)

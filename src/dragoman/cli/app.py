@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli import cache
+from dragoman.cli import cache, evaluate
 from dragoman.core.progress import show_progress
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(evaluate.evaluate)
 app.add_typer(cache.app, name="cache")
 
 
