@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.forest.forest import Forest as Forest
+    from dragoman.lm.model import LanguageModel as LanguageModel
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
@@ -20,6 +21,7 @@ _HOMES = {
     "Aligner": "align.aligner",
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
+    "LanguageModel": "lm.model",
     "Tokenizer": "text.tokenizer",
     "compare": "metrics.evaluation",
     "evaluate": "metrics.evaluation",

@@ -1,0 +1,147 @@
+"""Between back-off tables, which smoothers and ARPA files give, and the automaton of `query`."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.core.compile import kernel
+from dragoman.core.errors import DragomanError
+from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.threads import parallel_run
+from dragoman.core.types import Ids, Longs, Singles
+from dragoman.lm.query import (
+    ARC_SIZE,
+    BACKOFF,
+    EMPTY_SLOT,
+    HEADER_SIZE,
+    LENGTH_BITS,
+    LOGP,
+    MAX_LISTED_ARCS,
+    MAX_STATE,
+    NEXT,
+    SHAPE,
+    SUFFIX,
+    WORD,
+    first_slot,
+)
+from dragoman.text.ngrams import Level
+
+MAX_WORDS = 40_000_000  # their slots must fit in a record's first field
+_ARCS_PER_TASK = 1 << 18
+
+
+class Table(NamedTuple):
+    """The n-grams of one length, with natural logarithms."""
+
+    level: Level
+    logps: Singles  # (n-grams,) of the last word after its context
+    backoffs: Singles  # (contexts,) the weight of each n-gram one level down, as a context
+
+
+class _Records(NamedTuple):
+    """The contexts of one length."""
+
+    length: int
+    states: Ids  # (contexts,) the state of each one's longest suffix that has a record
+    suffix_states: Ids  # (contexts,) the same, not counting the context itself
+    backoffs: Ids  # (contexts,) bits of a float32
+    first_arcs: Longs  # (contexts + 1,) into `_Arcs`
+
+
+class _Arcs(NamedTuple):
+    words: Ids
+    logps: Ids  # bits of a float32
+    next_states: Ids
+
+
+def pack(tables: Sequence[Table], threads: int | None = None) -> Ids:
+    """The automaton of a back-off model, given its tables from the unigrams up."""
+    records = [_place_root(tables[0])]
+    size = HEADER_SIZE + ARC_SIZE * len(tables[0].logps)
+    for length, (shorter, table) in enumerate(pairwise(tables), 1):
+        suffix_states = records[-1].states.take(shorter.level.suffixes)
+        first_arcs = offsets_from(np.bincount(table.level.contexts, minlength=len(suffix_states)))
+        states, backoffs = np.empty_like(suffix_states), table.backoffs.view(np.int32)
+        records.append(_Records(length, states, suffix_states, backoffs, first_arcs))
+        size = _place(records[-1], size)
+    if size > MAX_STATE or len(tables[0].logps) > MAX_WORDS:
+        raise DragomanError(
+            f"the model would exceed 8 GB or {MAX_WORDS:,} words; prune it, or lower its order"
+        )
+    model = np.empty(size, np.int32)
+    next_states = [longer.states for longer in records[1:]]
+    next_states.append(records[-1].states.take(tables[-1].level.suffixes))
+    tasks = [
+        partial(_write, model, contexts, arcs, start, stop)
+        for contexts, table, targets in zip(records, tables, next_states)
+        for arcs in [_Arcs(table.level.words, table.logps.view(np.int32), targets)]
+        for start, stop in shards(contexts.first_arcs, _ARCS_PER_TASK)
+    ]
+    parallel_run(lambda task: task(), tasks, threads)
+    return model
+
+
+def best_logps(tables: Sequence[Table]) -> Singles:
+    """For each word, a log probability that no context exceeds."""
+    best = tables[0].logps.copy()
+    for table in tables[1:]:
+        if (gain := table.backoffs.max(initial=0)) > 0:
+            best += gain + 1e-4  # a query rounds its sum differently
+        np.maximum.at(best, table.level.words, table.logps)
+    return best
+
+
+def _place_root(unigrams: Table) -> _Records:
+    zero = np.zeros(1, np.int32)
+    return _Records(0, zero, zero, zero, np.array([0, len(unigrams.logps)], np.int64))
+
+
+@kernel(inline=True)
+def _slots_for(arcs: int, length: int) -> int:
+    return arcs if arcs <= MAX_LISTED_ARCS or length == 0 else arcs + arcs // 2
+
+
+@kernel(inline=True)
+def _needs_record(records: _Records, context: int) -> bool:
+    has_arcs = records.first_arcs[context + 1] > records.first_arcs[context]
+    return has_arcs or (records.backoffs[context] & MAX_STATE) != 0  # either sign of zero
+
+
+@kernel
+def _place(records: _Records, size: int) -> int:
+    """Fill `records.states`, appending to a model of this size; return its new size."""
+    for context in range(len(records.states)):
+        if _needs_record(records, context):
+            records.states[context] = size
+            arcs = records.first_arcs[context + 1] - records.first_arcs[context]
+            size += HEADER_SIZE + ARC_SIZE * _slots_for(arcs, records.length)
+        else:
+            records.states[context] = records.suffix_states[context]
+    return size
+
+
+@kernel
+def _write(model: Ids, records: _Records, arcs: _Arcs, start: int, stop: int) -> None:
+    for context in range(start, stop):
+        if not _needs_record(records, context):
+            continue
+        state = records.states[context]
+        first, last = records.first_arcs[context], records.first_arcs[context + 1]
+        slots = _slots_for(last - first, records.length)
+        model[state + SHAPE] = slots << LENGTH_BITS | records.length
+        model[state + BACKOFF] = records.backoffs[context]
+        model[state + SUFFIX] = records.suffix_states[context]
+        base, is_hashed = state + HEADER_SIZE, slots > last - first
+        if is_hashed:
+            for field in range(base, base + ARC_SIZE * slots):
+                model[field] = EMPTY_SLOT
+        for arc in range(first, last):
+            slot = first_slot(arcs.words[arc], slots) if is_hashed else arc - first
+            while is_hashed and model[base + ARC_SIZE * slot + WORD] != EMPTY_SLOT:
+                slot = slot + 1 if slot + 1 < slots else 0
+            model[base + ARC_SIZE * slot + WORD] = arcs.words[arc]
+            model[base + ARC_SIZE * slot + LOGP] = arcs.logps[arc]
+            model[base + ARC_SIZE * slot + NEXT] = arcs.next_states[arc]
