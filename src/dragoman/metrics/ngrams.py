@@ -1,0 +1,94 @@
+"""Clipped n-gram matches, the core of BLEU and chrF. Tokens may stand for words or characters.
+
+The counts matched against may be fractions, so expected counts can take a reference's place.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.core.compile import kernel
+from dragoman.core.hashtable import MISSING, find, new_table, pack, set_default
+from dragoman.core.ragged import row_of_each_value
+from dragoman.core.types import Floats, Ids, Longs
+from dragoman.text.corpus import Corpus
+
+
+class NgramIndex(NamedTuple):
+    """Numbers the n-grams of some sentences from zero, apart for each group of sentences."""
+
+    table: Longs  # pack(prefix's id, last token) -> id; the empty prefix of group g is -1 - g
+    ids: Ids  # (tokens, order) the n-grams that start at each token; MISSING past a sentence's end
+    size: int
+
+
+def index_ngrams(text: Corpus, groups: Longs, order: int) -> NgramIndex:
+    """Index the n-grams up to an order, given the group of each sentence."""
+    ids = np.full((len(text.tokens), order), MISSING, np.int32)
+    table = new_table(ids.size)
+    return NgramIndex(table, ids, _number(text.tokens, text.offsets, groups, table, ids))
+
+
+def highest_counts(index: NgramIndex, text: Corpus) -> Floats:
+    """For each n-gram, the most times that it occurs in one sentence of the indexed text."""
+    occurrences = (row_of_each_value(text.offsets)[:, None] << 32) | index.ids
+    pairs, counts = np.unique(occurrences[index.ids != MISSING], return_counts=True)
+    highest = np.zeros(index.size)
+    np.maximum.at(highest, pairs & 0xFFFFFFFF, counts.astype(np.float64))
+    return highest
+
+
+def count_matches(index: NgramIndex, counts: Floats, text: Corpus, groups: Longs) -> Floats:
+    """(sentences, order) sums of min(an n-gram's count in the sentence, its entry in `counts`).
+
+    The text uses the indexed text's ids, with any other id for a token that it lacks.
+    """
+    matches = np.zeros((len(text), index.ids.shape[1]))
+    seen = np.zeros((index.size, 2), np.int32)
+    _match(index.table, counts, text.tokens, text.offsets, groups, seen, matches)
+    return matches
+
+
+def ngram_totals(lengths: Longs, order: int) -> Longs:
+    """
+    >>> ngram_totals(np.array([2, 5]), 4).tolist()
+    [[2, 1, 0, 0], [5, 4, 3, 2]]
+    """
+    return np.maximum(lengths[:, None] - np.arange(order), 0)
+
+
+@kernel
+def _number(tokens: Ids, offsets: Longs, groups: Longs, table: Longs, ids: Ids) -> int:
+    size = 0
+    for sentence in range(len(groups)):
+        end = offsets[sentence + 1]
+        for start in range(offsets[sentence], end):
+            ngram = -1 - groups[sentence]
+            for n in range(min(ids.shape[1], end - start)):
+                ngram = set_default(table, pack(ngram, tokens[start + n]), size)
+                size += ngram == size
+                ids[start, n] = ngram
+    return size
+
+
+@kernel
+def _match(
+    table: Longs,
+    counts: Floats,
+    tokens: Ids,
+    offsets: Longs,
+    groups: Longs,
+    seen: Ids,  # (n-grams, 2) the latest sentence with each, and its count there
+    matches: Floats,
+) -> None:
+    for sentence in range(len(groups)):
+        end = offsets[sentence + 1]
+        for start in range(offsets[sentence], end):
+            ngram = -1 - groups[sentence]
+            for n in range(min(matches.shape[1], end - start)):
+                ngram = find(table, pack(ngram, tokens[start + n]))
+                if ngram == MISSING:
+                    break
+                before = seen[ngram, 1] * (seen[ngram, 0] == sentence)
+                matches[sentence, n] += min(1.0, max(0.0, counts[ngram] - before))
+                seen[ngram, 0], seen[ngram, 1] = sentence, before + 1
