@@ -11,8 +11,10 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.types import Floats, Ids
 from dragoman.core.weights import Weights
 from dragoman.forest.arrays import ForestArrays
+from dragoman.forest.derivations import DerivationArrays
+from dragoman.forest.envelope import best_along
 from dragoman.forest.inside_outside import fill_inside, fill_outside, score_edges
-from dragoman.forest.kbest import KBest, kbest
+from dragoman.forest.kbest import kbest
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
@@ -93,11 +95,22 @@ class Forest:
             )
         ]
 
-    def kbest_arrays(self, weights: Weights | ArrayLike, k: int, distinct: bool = True) -> KBest:
+    def kbest_arrays(
+        self, weights: Weights | ArrayLike, k: int, distinct: bool = True
+    ) -> DerivationArrays:
         """The same as `kbest`, with no Python object for each derivation."""
         if k < 1:
             raise DragomanError(f"cannot list the {k} best derivations; ask for one or more")
         return kbest(self.arrays, self.edge_scores(weights), int(k), bool(distinct))
+
+    def envelope(
+        self, weights: Weights | ArrayLike, direction: ArrayLike
+    ) -> tuple[Floats, DerivationArrays]:
+        """Every derivation that is the best for some `weights + step * direction`.
+
+        Returns the rising steps at which each takes over, from minus infinity, and the derivations.
+        """
+        return best_along(self.arrays, self.edge_scores(weights), self.edge_scores(direction))
 
     def inside(self, weights: Weights | ArrayLike) -> Floats:
         """For each node, the log of the sum of exp(score) over its derivations."""

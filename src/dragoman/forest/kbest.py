@@ -1,8 +1,8 @@
 """The k best derivations of a forest, found lazily (Huang and Chiang 2005, algorithm 3).
 
-An item is a derivation of one node: an edge, and an item for each of its tails. The items that a
-node has accepted form a linked list, best first. Item `e`, for each edge `e`, is that edge with
-the best item of every tail.
+The items that a node has accepted form a linked list, best first. Item `e`, for each edge `e`, is
+that edge with the best item of every tail. An item's successors vary only the tail at its pivot or
+later ones, so none is made twice.
 """
 
 from typing import NamedTuple
@@ -14,42 +14,18 @@ from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.heap import pop, push
 from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.forest.arrays import ForestArrays
+from dragoman.forest.derivations import ITEM, DerivationArrays, measure_yield, read_out
 
 _NOT_SOUGHT, _NO_MORE = -1, -2
-_HASH_BASE = 0x2545F4914F6CDD1D
 _USUAL_ITEMS_PER_RANK = 16
 
-_ITEM = np.dtype(
-    [
-        ("score", np.float64),
-        ("hash", np.uint64),  # of the yield: a polynomial in _HASH_BASE, so that yields concatenate
-        ("shift", np.uint64),  # _HASH_BASE to the power of `words`
-        ("words", np.int64),
-        ("edges", np.int64),
-        ("edge", np.int64),
-        ("first_child", np.int64),
-        ("pivot", np.int64),  # successors vary only this tail or later ones, so none is made twice
-        ("next", np.int64),
-    ]
-)
 _NODE = np.dtype([(name, np.int64) for name in ("last", "popped", "heap", "size", "capacity")])
 _USED = np.dtype([(name, np.int64) for name in ("items", "children", "heap")])
 
 
-class KBest(NamedTuple):
-    """Derivations as arrays, best first."""
-
-    words: Ids  # ids in the forest's vocabulary
-    first_word: Longs  # (derivations + 1,) offsets into `words`
-    edges: Ids  # each edge after its tails' edges, the tails taken in the order of the yield
-    first_edge: Longs  # (derivations + 1,) offsets into `edges`
-    features: Floats  # (derivations, features)
-    scores: Floats  # (derivations,)
-
-
 class _Search(NamedTuple):
     edge_scores: Floats
-    items: Array  # of _ITEM
+    items: Array  # of ITEM
     children: Ids  # item ids
     nodes: Array  # of _NODE: the worst item accepted, the latest popped, and the node's heap
     heap_scores: Floats  # the heaps of all nodes
@@ -59,7 +35,9 @@ class _Search(NamedTuple):
     stack: Longs  # (nodes,)
 
 
-def kbest(forest: ForestArrays, edge_scores: Floats, k: int, distinct: bool = True) -> KBest:
+def kbest(
+    forest: ForestArrays, edge_scores: Floats, k: int, distinct: bool = True
+) -> DerivationArrays:
     """Up to `k` derivations, where `k` is at least one.
 
     With `distinct`, every node keeps only the best derivation of each yield, so the work does not
@@ -68,9 +46,10 @@ def kbest(forest: ForestArrays, edge_scores: Floats, k: int, distinct: bool = Tr
     nodes = len(forest.first_edge) - 1
     room = len(edge_scores) + len(forest.tails) + _USUAL_ITEMS_PER_RANK * min(k, 1000)
     while True:
+        roots = np.empty(min(k, room + 1), np.int64)
         search = _Search(
             edge_scores,
-            np.empty(room, _ITEM),
+            np.empty(room, ITEM),
             np.empty(room, np.int32),
             np.empty(nodes, _NODE),
             np.empty(room, np.float64),
@@ -79,38 +58,9 @@ def kbest(forest: ForestArrays, edge_scores: Floats, k: int, distinct: bool = Tr
             new_table(room if k > 1 else 0),
             np.empty(nodes, np.int64),
         )
-        best, count, words, edges = _search(forest, search, k, distinct)
-        if count:
-            break
+        if count := _search(forest, search, distinct, roots):
+            return read_out(forest, search.items, search.children, roots[:count])
         room *= 4
-    found = KBest(
-        np.empty(words, np.int32),
-        np.zeros(count + 1, np.int64),
-        np.empty(edges, np.int32),
-        np.zeros(count + 1, np.int64),
-        np.zeros((count, forest.features.shape[1])),
-        np.empty(count),
-    )
-    _read_out(forest, search.items, search.children, best, np.empty((nodes, 2), np.int32), found)
-    return found
-
-
-@kernel(inner=True)
-def _measure_yield(forest: ForestArrays, items: Array, children: Ids, index: int) -> None:
-    item = items[index]
-    item["hash"], item["shift"], item["words"], item["edges"] = 0, 1, 0, 1
-    for slot in range(forest.first_symbol[item["edge"]], forest.first_symbol[item["edge"] + 1]):
-        symbol = forest.symbols[slot]
-        if symbol >= 0:
-            item["hash"] = item["hash"] * np.uint64(_HASH_BASE) + np.uint64(mix(1, symbol))
-            item["shift"] *= np.uint64(_HASH_BASE)
-            item["words"] += 1
-        else:
-            child = items[children[item["first_child"] - 1 - symbol]]
-            item["hash"] = item["hash"] * child["shift"] + child["hash"]
-            item["shift"] *= child["shift"]
-            item["words"] += child["words"]
-            item["edges"] += child["edges"]
 
 
 @kernel(inner=True)
@@ -128,7 +78,7 @@ def _viterbi(forest: ForestArrays, search: _Search) -> None:
                 item["score"] += items[search.children[slot]]["score"]
             if item["score"] > best["score"]:
                 best = item
-        _measure_yield(forest, items, search.children, best["edge"])
+        measure_yield(forest, items, search.children, best["edge"])
         state = nodes[node]
         state["last"] = state["popped"] = best["edge"]
         state["size"] = state["capacity"] = 0
@@ -222,7 +172,7 @@ def _find_next(forest: ForestArrays, search: _Search, distinct: bool) -> bool:
         item = search.heap_items[start]
         state["size"] = pop(search.heap_scores[start:], search.heap_items[start:], state["size"])
         state["popped"] = item
-        _measure_yield(forest, items, search.children, item)
+        measure_yield(forest, items, search.children, item)
         if not distinct or _is_new_yield(search, node, item):
             items[state["last"]]["next"] = item
             state["last"] = item
@@ -231,51 +181,16 @@ def _find_next(forest: ForestArrays, search: _Search, distinct: bool) -> bool:
 
 
 @kernel
-def _search(
-    forest: ForestArrays, search: _Search, k: int, distinct: bool
-) -> tuple[int, int, int, int]:
-    """The goal's best item; how many it has (zero if out of room); their words and edges."""
+def _search(forest: ForestArrays, search: _Search, distinct: bool, roots: Longs) -> int:
+    """Fill `roots` with the goal's best items. Returns their number, or zero if out of room."""
     _viterbi(forest, search)
-    best = item = search.nodes[-1]["last"]
-    count = words = edges = 0
+    item, count = search.nodes[-1]["last"], 0
     while item != _NO_MORE:
+        roots[count] = item
         count += 1
-        words += search.items[item]["words"]
-        edges += search.items[item]["edges"]
-        if count == k:
+        if count == len(roots):
             break
         if not _find_next(forest, search, distinct):
-            return best, 0, 0, 0
+            return 0
         item = search.items[item]["next"]
-    return best, count, words, edges
-
-
-@kernel(reorder_sums=True)
-def _read_out(
-    forest: ForestArrays, items: Array, children: Ids, root: int, stack: Ids, found: KBest
-) -> None:
-    """Walk each derivation depth first. The stack holds an item and its next symbol's slot."""
-    words = edges = 0
-    for rank in range(len(found.scores)):
-        stack[0, 0], stack[0, 1], depth = root, forest.first_symbol[items[root]["edge"]], 0
-        while depth >= 0:
-            item, slot = items[stack[depth, 0]], stack[depth, 1]
-            edge = item["edge"]
-            stack[depth, 1] += 1
-            if slot == forest.first_symbol[edge + 1]:
-                found.edges[edges] = edge
-                edges += 1
-                depth -= 1
-                totals, values = found.features[rank], forest.features[edge]
-                for feature in range(len(totals)):
-                    totals[feature] += values[feature]
-            elif forest.symbols[slot] >= 0:
-                found.words[words] = forest.symbols[slot]
-                words += 1
-            else:
-                child = children[item["first_child"] - 1 - forest.symbols[slot]]
-                depth += 1
-                stack[depth, 0], stack[depth, 1] = child, forest.first_symbol[items[child]["edge"]]
-        found.first_word[rank + 1], found.first_edge[rank + 1] = words, edges
-        found.scores[rank] = items[root]["score"]
-        root = items[root]["next"]
+    return count

@@ -1,0 +1,140 @@
+"""The tuning loop: decode, add the best candidates to a pool, optimise on the pool, and repeat."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.progress import stage
+from dragoman.core.threads import parallel_map
+from dragoman.core.weights import Weights
+from dragoman.forest.forest import Forest
+from dragoman.metrics.statistics import METRICS, Metric, References
+from dragoman.tune.mert import mert
+from dragoman.tune.mira import mira
+from dragoman.tune.pool import SHARD_SENTENCES, Shard, measured, merged, pool_score
+
+METHODS = ("mira", "mert")
+ROUNDS = 6
+CANDIDATES = 100
+_POOL_BYTES = 300_000_000
+_LEAST_GAIN = 0.03  # that the pool must promise, to be worth decoding again
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The weights of the best round, and the dev score of each; the first is the start's."""
+
+    weights: Weights
+    scores: list[float]
+
+    @property
+    def score(self) -> float:
+        return max(self.scores)
+
+
+def tune(
+    decode: Callable[[Weights], Iterable[Forest]],
+    references: References,
+    weights: Weights,
+    *,
+    method: str = "mira",
+    metric: str = "bleu",
+    rounds: int = ROUNDS,
+    fixed: Collection[str] = (),
+    threads: int | None = None,
+) -> Tuning:
+    """Find weights under which the best derivations score well against the references.
+
+    Args:
+        decode: Gives a forest for each dev sentence, in order.
+        references: For each sentence, its references as lists of tokens.
+        weights: Where to start.
+        method: "mira" or "mert".
+        metric: "bleu" or "chrf".
+        rounds: The most times to call `decode`. It stops sooner when nothing is left to gain.
+        fixed: The names of weights to leave as they are.
+    """
+    _check_settings(method, metric, rounds, fixed, weights)
+    scorer = METRICS[metric](references)
+    free = np.array([name not in fixed for name in weights])
+    pool: list[Shard] = []
+    tried, scores = [], []
+    with stage("Tuning", rounds * len(scorer)) as advance:
+        for number in range(1, rounds + 1):
+            candidates = CANDIDATES if number < rounds else 1
+            for size in _grow(pool, decode(weights), weights, scorer, candidates, threads):
+                advance(size)
+            best = np.concatenate([shard.statistics[shard.first[:-1]] for shard in pool])
+            tried.append(weights)
+            scores.append(scorer.corpus_score(best))
+            log.info("Tuning, round %d: %s %.2f", number, scorer.name, scores[-1])
+            if number == rounds:
+                break
+            if method == "mira":
+                vector = mira(pool, weights.vector, free, scorer)
+            else:
+                vector = mert(pool, weights.vector, free, scorer, threads)
+            if pool_score(pool, vector, scorer) < max(scores) + _LEAST_GAIN:
+                break
+            weights = weights.with_vector(vector)
+    return Tuning(tried[np.argmax(scores)], scores)
+
+
+def _check_settings(
+    method: str, metric: str, rounds: int, fixed: Collection[str], weights: Weights
+) -> None:
+    if method not in METHODS:
+        raise DragomanError(f"no tuning method {method!r}; choose from {', '.join(METHODS)}")
+    if metric not in METRICS:
+        raise DragomanError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
+    if rounds < 1:
+        raise DragomanError(f"cannot tune for {rounds} rounds; ask for one or more")
+    if isinstance(fixed, str):
+        raise TypeError("expected a collection of feature names, not one string")
+    weights.updated(dict.fromkeys(fixed, 0.0))  # refuses an unknown name
+
+
+def _grow(
+    pool: list[Shard],
+    forests: Iterable[Forest],
+    weights: Weights,
+    metric: Metric,
+    candidates: int,
+    threads: int | None,
+) -> Iterator[int]:
+    """Add each forest's best candidates to the pool; yield the number of sentences as they go."""
+    vector = weights.vector
+    bytes_per_candidate = 4 * (len(vector) + metric.width) + 8
+    limit = max(2, _POOL_BYTES // (bytes_per_candidate * len(metric)))
+
+    def grown(batch: tuple[int, list[Forest]]) -> Shard:
+        number, forests = batch
+        found = [forest.kbest_arrays(vector, min(candidates, limit // 2)) for forest in forests]
+        shard = measured(forests, found, number * SHARD_SENTENCES, metric)
+        return merged(shard, pool[number], limit) if number < len(pool) else shard
+
+    batches = enumerate(_batches(iter(forests), len(metric)))
+    for number, shard in enumerate(parallel_map(grown, batches, threads)):
+        pool[number : number + 1] = [shard]
+        yield len(shard.first) - 1
+
+
+def _batches(forests: Iterator[Forest], expected: int) -> Iterator[list[Forest]]:
+    count = 0
+    while batch := list(islice(forests, SHARD_SENTENCES)):
+        count += len(batch)
+        if count != expected and (count > expected or len(batch) < SHARD_SENTENCES):
+            break
+        yield batch
+    count += sum(1 for _ in forests)
+    if count != expected:
+        raise DragomanError(
+            f"there are {count} sentences but references for {expected}; "
+            "give a list of references for each sentence"
+        )
