@@ -10,7 +10,11 @@ if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.forest.forest import Forest as Forest
+    from dragoman.lm.comparison import compare_smoothers as compare_smoothers
+    from dragoman.lm.counts import NgramCounts as NgramCounts
+    from dragoman.lm.mixing import mix_models as mix_models
     from dragoman.lm.model import LanguageModel as LanguageModel
+    from dragoman.lm.selection import cross_entropy_differences as cross_entropy_differences
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
@@ -22,9 +26,13 @@ _HOMES = {
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
     "LanguageModel": "lm.model",
+    "NgramCounts": "lm.counts",
     "Tokenizer": "text.tokenizer",
     "compare": "metrics.evaluation",
+    "compare_smoothers": "lm.comparison",
+    "cross_entropy_differences": "lm.selection",
     "evaluate": "metrics.evaluation",
+    "mix_models": "lm.mixing",
 }
 
 __all__ = list(_HOMES)

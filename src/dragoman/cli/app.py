@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli import cache, evaluate
+from dragoman.cli import cache, evaluate, lm
 from dragoman.core.progress import show_progress
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(evaluate.evaluate)
+app.add_typer(lm.app, name="lm")
 app.add_typer(cache.app, name="cache")
 
 

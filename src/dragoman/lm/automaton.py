@@ -9,7 +9,8 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.intrinsics import float_from_bits
+from dragoman.core.ragged import are_within, offsets_from, shards
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Ids, Longs, Singles
 from dragoman.lm.query import (
@@ -18,6 +19,7 @@ from dragoman.lm.query import (
     EMPTY_SLOT,
     HEADER_SIZE,
     LENGTH_BITS,
+    LENGTH_MASK,
     LOGP,
     MAX_LISTED_ARCS,
     MAX_STATE,
@@ -26,10 +28,13 @@ from dragoman.lm.query import (
     SUFFIX,
     WORD,
     first_slot,
+    is_record,
+    slot_count,
 )
 from dragoman.text.ngrams import Level
 
 MAX_WORDS = 40_000_000  # their slots must fit in a record's first field
+MAX_LOGARITHM = 1e10  # in size, unless it is that of zero
 _ARCS_PER_TASK = 1 << 18
 
 
@@ -94,6 +99,37 @@ def best_logps(tables: Sequence[Table]) -> Singles:
     return best
 
 
+def unpack(model: Ids, order: int, words: int) -> list[Table]:
+    """The tables of an automaton, to be spelled out: their n-grams are grouped by context but
+    not sorted, and their suffixes are left empty.
+    """
+    tables = []
+    states, room = np.zeros(1, np.int32), len(model) // ARC_SIZE
+    for length in range(order):
+        level = Level(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(0, np.int32))
+        table = Table(level, np.empty(room, np.float32), np.zeros(len(states), np.float32))
+        next_states = np.empty(room, np.int32)
+        size = _read(model, states, length, table, next_states)
+        level = level._replace(contexts=level.contexts[:size], words=level.words[:size])
+        table = table._replace(level=level, logps=table.logps[:size])
+        is_sound = size >= 0 and are_within(level.words, words)
+        if not (is_sound and _are_logarithms(table.logps) and _are_logarithms(table.backoffs)):
+            raise damaged_model()
+        tables.append(table)
+        states, room = next_states[:size], room - size
+    if not np.array_equal(tables[0].level.words, np.arange(words)):
+        raise damaged_model()
+    return tables
+
+
+def damaged_model() -> DragomanError:
+    return DragomanError("the language model is damaged; copy it again, or train again")
+
+
+def _are_logarithms(values: Singles) -> bool:
+    return bool(((np.abs(values) < MAX_LOGARITHM) | (values == -np.inf)).all())
+
+
 def _place_root(unigrams: Table) -> _Records:
     zero = np.zeros(1, np.int32)
     return _Records(0, zero, zero, zero, np.array([0, len(unigrams.logps)], np.int64))
@@ -145,3 +181,24 @@ def _write(model: Ids, records: _Records, arcs: _Arcs, start: int, stop: int) ->
             model[base + ARC_SIZE * slot + WORD] = arcs.words[arc]
             model[base + ARC_SIZE * slot + LOGP] = arcs.logps[arc]
             model[base + ARC_SIZE * slot + NEXT] = arcs.next_states[arc]
+
+
+@kernel
+def _read(model: Ids, states: Ids, length: int, table: Table, next_states: Ids) -> int:
+    """Fill a table from the states that are contexts of this length; its size, or -1 if too big."""
+    size, slots_left = 0, len(next_states)
+    for context in range(len(states)):
+        state = states[context] & MAX_STATE
+        if not is_record(model, state) or model[state + SHAPE] & LENGTH_MASK != length:
+            continue
+        table.backoffs[context] = float_from_bits(model[state + BACKOFF])
+        slots_left -= slot_count(model, state)
+        if slots_left < 0:
+            return -1
+        for slot in range(slot_count(model, state)):
+            arc = state + HEADER_SIZE + ARC_SIZE * slot
+            table.level.contexts[size], table.level.words[size] = context, model[arc + WORD]
+            table.logps[size] = float_from_bits(model[arc + LOGP])
+            next_states[size] = model[arc + NEXT]
+            size += model[arc + WORD] != EMPTY_SLOT
+    return size

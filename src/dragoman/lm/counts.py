@@ -1,19 +1,22 @@
 """The n-gram counts of sentences between `<s>` and `</s>`: what every smoother starts from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
+from dragoman.core.output import open_output
 from dragoman.core.progress import stage
-from dragoman.core.types import Array, Ids, Longs, StrPath
-from dragoman.lm.query import BEGIN_WORD, END_WORD, MAX_ORDER, SPECIAL_WORDS, UNKNOWN_WORD
+from dragoman.core.types import Array, StrPath
+from dragoman.lm.encoding import between_markers
+from dragoman.lm.indexing import index_ngrams
+from dragoman.lm.printing import Printer
+from dragoman.lm.query import MAX_ORDER, SPECIAL_WORDS
 from dragoman.lm.settings import Markers, choose
-from dragoman.lm.splitting import Splitter, Text
+from dragoman.lm.splitting import Splitter, Text, sources
 from dragoman.text.corpus import Corpus
-from dragoman.text.ngrams import Level, count_ngrams
+from dragoman.text.ngrams import MAX_TOKENS, Level, count_ngrams, spell
 from dragoman.text.vocabulary import Vocabulary
 
 
@@ -60,21 +63,85 @@ class NgramCounts:
         splitter = Splitter(tokenized, language, lowercase, characters)
         with stage("Reading the text"):
             parts = [
-                _without_markers(part, policy, path)
-                for part, path in splitter.read(text, encoding, threads)
+                _without_markers(splitter.corpus(batches, threads), policy, path)
+                for batches, path in sources(text, encoding)
             ]
             corpus = parts.pop() if len(parts) == 1 else Corpus.concatenate(parts)
         if not len(corpus.tokens):
             path = text if isinstance(text, str) else None
             raise DragomanError("there are no words to train on; give one sentence a line", path)
         with stage("Counting n-grams"):
-            corpus = _between_markers(corpus, _kept_words(corpus, vocabulary, max_words, min_count))
+            words = _kept_words(corpus, vocabulary, max_words, min_count)
+            corpus = between_markers(corpus, words)
             levels, counts = zip(*count_ngrams(corpus, order))
-        return cls(corpus.vocabulary, levels, counts, splitter)
+        return cls(words, levels, counts, splitter)
+
+    @classmethod
+    def from_dict(cls, counts: Mapping[tuple[str, ...], int]) -> "NgramCounts":
+        """Counts made elsewhere, keyed by tuples of tokens. Sentences lie between `<s>` and `</s>`.
+
+        >>> counts = NgramCounts.from_dict({("a",): 3, ("a", "b"): 2})
+        >>> counts.order, counts["a", "b"], counts["b"]
+        (2, 2, 0)
+        """
+        ngrams = Corpus.from_sentences([SPECIAL_WORDS, *counts])
+        lengths, values = ngrams.lengths[1:], np.array(list(counts.values()))
+        if not len(lengths) or not lengths.all():
+            raise DragomanError("expected at least one n-gram, and at least one word in each")
+        check_order(lengths.max())
+        if values.dtype.kind not in "iuf" or (values != values.clip(0, MAX_TOKENS).round()).any():
+            raise DragomanError(f"counts must be whole numbers from 0 to {MAX_TOKENS:,}")
+        chosen = [np.flatnonzero(lengths == length) for length in range(1, lengths.max() + 1)]
+        rows = [
+            ngrams.select(keys + 1).tokens.reshape(-1, length)
+            for length, keys in enumerate(chosen, 1)
+        ]
+        levels, places = index_ngrams(rows, len(ngrams.vocabulary))
+        totals = [np.zeros(len(level.words), np.int32) for level in levels]
+        for total, place, keys in zip(totals, places, chosen):
+            total[place] = values[keys]
+        return cls(ngrams.vocabulary, tuple(levels), tuple(totals), Splitter(tokenized=True))
 
     @property
     def order(self) -> int:
         return len(self.levels)
+
+    def __getitem__(self, ngram: str | Sequence[str]) -> int:
+        """The count of a word, or of a tuple of words; 0 if it never occurs."""
+        words = self.vocabulary.encode([ngram] if isinstance(ngram, str) else ngram)
+        self._check_length(len(words))
+        index = 0
+        for level, word in zip(self.levels, words):
+            start, stop = level.contexts.searchsorted(np.array([index, index + 1], np.int32))
+            index = start + level.words[start:stop].searchsorted(word)
+            if index == stop or level.words[index] != word:
+                return 0
+        return int(self.counts[len(words) - 1][index])
+
+    def most_common(self, length: int, top: int | None = None) -> list[tuple[tuple[str, ...], int]]:
+        """The n-grams of one length that occur, with their counts, the most frequent first."""
+        self._check_length(length)
+        counts = self.counts[length - 1]
+        ngrams = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:top]
+        columns = map(self.vocabulary.decode, spell(self.levels[:length], ngrams).T)
+        return list(zip(zip(*columns), counts[ngrams].tolist()))
+
+    def up_to(self, order: int) -> "NgramCounts":
+        """The same counts, without the longer n-grams."""
+        self._check_length(order)
+        return replace(self, levels=self.levels[:order], counts=self.counts[:order])
+
+    def save(self, path: StrPath, threads: int | None = None) -> None:
+        """Write a line for each n-gram that occurs: its words, a tab and its count."""
+        printer = Printer(self.vocabulary, threads)
+        with open_output(path) as file:
+            for length, counts in enumerate(self.counts, 1):
+                seen = np.flatnonzero(counts)
+                file.writelines(printer.lines(self.levels[:length], seen, after=counts))
+
+    def _check_length(self, length: int) -> None:
+        if not 1 <= length <= self.order:
+            raise DragomanError(f"n-grams of 1 to {self.order} words were counted, not of {length}")
 
 
 def check_order(order: int) -> None:
@@ -113,21 +180,3 @@ def _kept_words(
     words = [word for word, count in counts.items() if count >= least and word not in SPECIAL_WORDS]
     words.sort(key=counts.__getitem__, reverse=True)  # small ids are found first, and share pages
     return Vocabulary([*SPECIAL_WORDS, *words[:max_words]])
-
-
-def _between_markers(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
-    new_ids = vocabulary.encode(corpus.vocabulary.words, UNKNOWN_WORD)
-    new_ids[new_ids < len(SPECIAL_WORDS)] = UNKNOWN_WORD
-    offsets = corpus.offsets + 2 * np.arange(len(corpus) + 1)
-    tokens = np.empty(offsets[-1], np.int32)
-    _add_markers(new_ids.take(corpus.tokens), offsets, tokens)
-    return Corpus(tokens, offsets, vocabulary)
-
-
-@kernel
-def _add_markers(words: Ids, offsets: Longs, tokens: Ids) -> None:
-    for sentence in range(len(offsets) - 1):
-        begin, end = offsets[sentence], offsets[sentence + 1] - 1
-        tokens[begin], tokens[end] = BEGIN_WORD, END_WORD
-        for position in range(begin + 1, end):
-            tokens[position] = words[position - 2 * sentence - 1]

@@ -1,16 +1,28 @@
 """The language model that users hold."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import cached_property, partial
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import is_gzipped
 from dragoman.core.progress import stage
-from dragoman.core.storage import Format, load_arrays, save_arrays
-from dragoman.core.types import Ids, Singles, StrPath
-from dragoman.lm.automaton import Table, best_logps, pack
+from dragoman.core.storage import MAGIC, Format, damaged, load_arrays, save_arrays
+from dragoman.core.threads import parallel_map
+from dragoman.core.types import Floats, Ids, Singles, StrPath
+from dragoman.lm.arpa import read_arpa, write_arpa
+from dragoman.lm.automaton import Table, best_logps, damaged_model, pack, unpack
 from dragoman.lm.counts import NgramCounts
+from dragoman.lm.encoding import Lexicon, between_markers, encode_block, new_lexicon, to_bytes
+from dragoman.lm.perplexity import Perplexity
 from dragoman.lm.query import (
     ARC_SIZE,
     BEGIN_WORD,
@@ -22,18 +34,42 @@ from dragoman.lm.query import (
     SPECIAL_WORDS,
     UNKNOWN_WORD,
 )
+from dragoman.lm.scoring import (
+    TokenScores,
+    advance_all,
+    advance_one,
+    draw,
+    score_line,
+    score_tokens,
+)
 from dragoman.lm.settings import Smoothing
 from dragoman.lm.smoothing import Smoother
-from dragoman.lm.splitting import Splitter, Text
+from dragoman.lm.splitting import Batch, Sentence, Splitter, Text, small_batches
 from dragoman.text.vocabulary import Vocabulary
 
 FORMAT = Format("language model", 1)
+_KENLM_MAGIC = b"mmap lm "
+
+
+class WordScore(NamedTuple):
+    word: str
+    ln_probability: float
+    length: int  # of the n-gram that matched
+    unknown: bool
 
 
 class LanguageModel:
-    """An n-gram model. Make one with `train`, `from_counts` or `load`."""
+    """An n-gram model. Make one with `train`, `from_counts` or `load`. Logarithms are natural.
+
+    A string is split as the training text was, and a list of tokens is taken as it is.
+
+    >>> model = LanguageModel.train(["a b", "a c"], order=2, smoothing="mle")
+    >>> round(math.exp(model.ln_probability("a b")), 3)
+    0.5
+    """
 
     end_word = END_WORD
+    empty_state = 0
 
     def __init__(
         self, arrays: Ids, bounds: Singles, order: int, vocabulary: Vocabulary, splitter: Splitter
@@ -59,36 +95,90 @@ class LanguageModel:
         **counting: Any,
     ) -> "LanguageModel":
         """`NgramCounts.from_text`, which takes the further keywords, and then `from_counts`."""
-        smoother = Smoother(smoothing, delta, prune, None, warn)
+        Smoother(smoothing, delta, prune)  # refuses bad settings before the text is read
         counts = NgramCounts.from_text(text, order, threads=threads, **counting)
-        with stage("Smoothing"):
-            tables = smoother.estimate(counts, threads)
-            return cls._from_tables(tables, counts.vocabulary, counts.splitter, threads)
+        return cls.from_counts(
+            counts, smoothing, delta=delta, prune=prune, warn=warn, threads=threads
+        )
 
     @classmethod
-    def _from_tables(
+    def from_counts(
+        cls,
+        counts: NgramCounts,
+        smoothing: str = Smoothing.KNESER_NEY,
+        *,
+        delta: float | None = None,
+        prune: Sequence[int] = (),
+        vocabulary_size: int | None = None,
+        warn: bool = True,
+        threads: int | None = None,
+    ) -> "LanguageModel":
+        """Smooth counts into a model of their order.
+
+        Args:
+            smoothing: `kneser-ney`, `witten-bell`, `good-turing`, `add-delta` or `mle`.
+            delta: What `add-delta` adds to each count; 1 if not given.
+            prune: For each order, drop n-grams seen this often or less. The last value repeats.
+            vocabulary_size: The V of the uniform distribution, if not every word but `<s>`.
+            warn: Log a warning when the counts do not determine the discounts.
+        """
+        with stage("Smoothing"):
+            smoother = Smoother(smoothing, delta, prune, vocabulary_size, warn)
+            tables = smoother.estimate(counts, threads)
+            return cls.from_tables(tables, counts.vocabulary, counts.splitter, threads)
+
+    @classmethod
+    def from_tables(
         cls, tables: list[Table], vocabulary: Vocabulary, splitter: Splitter, threads: int | None
     ) -> "LanguageModel":
         return cls(pack(tables, threads), best_logps(tables), len(tables), vocabulary, splitter)
 
     @classmethod
-    def load(cls, path: StrPath) -> "LanguageModel":
-        """Map a binary model."""
+    def load(
+        cls, path: StrPath, *, encoding: str = "utf-8", threads: int | None = None
+    ) -> "LanguageModel":
+        """Map a binary model, or read an ARPA file in the given encoding."""
+        start = _first_bytes(path)
+        if start == _KENLM_MAGIC:
+            raise DragomanError(
+                "this is a KenLM binary; give the ARPA file that it was built from", path
+            )
+        if start != MAGIC:
+            with stage("Reading the ARPA file"):
+                return cls.from_tables(*read_arpa(path, encoding, threads), threads)
         stored = load_arrays(path, FORMAT)
         arrays, bounds = stored.array("automaton", np.int32), stored.array("bounds", np.float32)
         order, words = stored.field("order", int), stored.strings("words")
         stored.require(1 <= order <= MAX_ORDER, "order")
         stored.require(tuple(words[:3]) == SPECIAL_WORDS and len(words) == len(bounds), "words")
         stored.require(len(arrays) >= HEADER_SIZE + ARC_SIZE * len(words), "automaton")
-        settings = {
-            name: stored.field(name, type(default)) for name, default in asdict(Splitter()).items()
-        }
-        return cls(arrays, bounds, order, Vocabulary(words), Splitter(**settings))
+        splitter = Splitter.from_fields(stored.fields)
+        if splitter is None:
+            raise damaged(path, "settings")
+        return cls(arrays, bounds, order, Vocabulary(words), splitter)
 
-    def save(self, path: StrPath) -> None:
-        """Write the binary form."""
-        fields = {"order": self.order, **asdict(self.splitter), "words": self.vocabulary.words}
-        save_arrays(path, FORMAT, fields, {"automaton": self.arrays, "bounds": self._bounds})
+    def save(self, path: StrPath, threads: int | None = None) -> None:
+        """Write ARPA if the name ends in `.arpa` or `.gz`, or is `-`; otherwise the binary form."""
+        if str(path) == "-" or is_gzipped(path) or str(path).lower().endswith(".arpa"):
+            with stage("Writing the ARPA file"):
+                write_arpa(path, self.tables(), self.vocabulary, self.splitter, threads)
+        else:
+            fields = {"order": self.order, **asdict(self.splitter), "words": self.vocabulary.words}
+            save_arrays(path, FORMAT, fields, {"automaton": self.arrays, "bounds": self._bounds})
+
+    def tables(self) -> list[Table]:
+        return unpack(self.arrays, self.order, len(self.vocabulary))
+
+    def for_text(self, *, tokenized: bool) -> "LanguageModel":
+        """The same model, for strings that are already tokenised, or for raw ones."""
+        splitter = replace(self.splitter, tokenized=tokenized)
+        return type(self)(self.arrays, self._bounds, self.order, self.vocabulary, splitter)
+
+    def __repr__(self) -> str:
+        return f"<LanguageModel of order {self.order}, {len(self.vocabulary):,} words>"
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.vocabulary
 
     def encode(self, words: Iterable[str]) -> Ids:
         """Word ids. Unknown words get that of `<unk>`, as does `<s>`, which nothing predicts."""
@@ -99,3 +189,138 @@ class LanguageModel:
     def upper_bounds(self) -> Singles:
         """For each word id, a natural log probability that no context exceeds."""
         return self._bounds
+
+    def ln_probability(self, sentence: Sentence, *, begin: bool = True, end: bool = True) -> float:
+        """Of one sentence, after `<s>` if `begin`, and with `</s>` if `end`."""
+        if not isinstance(sentence, str):
+            scores = self.score_words(sentence, begin=begin, end=end)
+            return math.fsum(score.ln_probability for score in scores)
+        if not self.splitter.only_splits:
+            sentence = " ".join(self.splitter.tokens(sentence))
+        table, spellings = self._lexicon
+        state = self.begin_state if begin else 0
+        total = score_line(self.arrays, table, spellings, to_bytes(sentence), state, end)
+        if not total < math.inf:
+            raise damaged_model()
+        return total
+
+    def ln_probabilities(
+        self, sentences: Text, *, begin: bool = True, end: bool = True, threads: int | None = None
+    ) -> Floats:
+        """`ln_probability` of each of many sentences, on several threads and without the GIL."""
+        if isinstance(sentences, str):
+            raise TypeError("expected a list of sentences or a Path; for one, use ln_probability")
+        totals = [np.empty(0)]
+        for scores in self.score_batches(sentences, begin=begin, threads=threads):
+            if not end:
+                scores.ln_probabilities[scores.offsets[1:] - 1] = 0
+            totals.append(scores.sentence_totals())
+        return np.concatenate(totals)
+
+    def score_batches(
+        self, text: Text, *, begin: bool = True, encoding: str = "utf-8", threads: int | None = None
+    ) -> Iterator[TokenScores]:
+        """The score of every token of a text, as arrays, a batch of sentences at a time."""
+        batches = small_batches(text, encoding)
+        return parallel_map(partial(self.score_batch, begin=begin), batches, threads)
+
+    def score_batch(self, batch: Batch, *, begin: bool = True) -> TokenScores:
+        """The score of every token of a corpus, or of the lines in a string."""
+        if isinstance(batch, str) and batch and not batch.endswith("\n"):
+            batch += "\n"
+        if isinstance(batch, str) and self.splitter.only_splits:
+            tokens = encode_block(batch, self._lexicon)
+        else:
+            tokens = between_markers(self.splitter.corpus([batch]), self.vocabulary).tokens
+        return score_tokens(self.arrays, self.begin_state if begin else 0, tokens)
+
+    def score_words(
+        self, sentence: Sentence, *, begin: bool = True, end: bool = True
+    ) -> list[WordScore]:
+        """The score of each token of a sentence."""
+        state = self.begin_state if begin else 0
+        scores = []
+        for word, number in chain(self._numbered(sentence), [("</s>", END_WORD)] if end else []):
+            logp, state, length = self._match(state, number)
+            scores.append(WordScore(word, logp, length, number == UNKNOWN_WORD))
+        return scores
+
+    def perplexity(
+        self, text: Text, *, encoding: str = "utf-8", threads: int | None = None
+    ) -> Perplexity:
+        """Of a file, or of anything else that `train` takes."""
+        path = text if isinstance(text, str | PathLike) else None
+        return Perplexity.of(self.score_batches(text, encoding=encoding, threads=threads), path)
+
+    def advance(self, state: int, word: str) -> tuple[float, int]:
+        """A word's natural log probability, and the next state. Equal states score alike.
+
+        Start from `begin_state` or `empty_state`, and end a sentence with the word `</s>`.
+        """
+        number = self.vocabulary.ids.get(word, UNKNOWN_WORD)
+        return self._match(state, UNKNOWN_WORD if number == BEGIN_WORD else number)[:2]
+
+    def next_words(
+        self, start: Sentence = (), top: int | None = 10, *, begin: bool = True
+    ) -> list[tuple[str, float]]:
+        """The likeliest words after the start of a sentence, with natural log probabilities."""
+        state = self.begin_state if begin else 0
+        for _, number in self._numbered(start):
+            state = self._match(state, number)[1]
+        words = np.delete(np.arange(len(self.vocabulary), dtype=np.int32), BEGIN_WORD)
+        logps, _ = advance_all(self.arrays, np.full_like(words, state), words)
+        best = np.argsort(-logps, kind="stable")[: np.count_nonzero(logps > -np.inf)][:top]
+        return list(zip(self.vocabulary.decode(words[best]), logps[best].tolist()))
+
+    def sample(
+        self, count: int = 1, *, start: Sentence = (), seed: int = 0, max_length: int = 200
+    ) -> list[str]:
+        """Random sentences that begin with `start`, cut off after `max_length` further tokens."""
+        random = np.random.default_rng(seed)
+        opening, opening_state = self._numbered(start), self.begin_state
+        for _, number in opening:
+            opening_state = self._match(opening_state, number)[1]
+        sentences = []
+        for _ in range(count):
+            words, state = [word for word, _ in opening], opening_state
+            for _ in range(max_length):
+                number = self._draw(state, random.random())
+                if number == END_WORD:
+                    break
+                words.append(self.vocabulary.words[number])
+                state = self._match(state, number)[1]
+            sentences.append(self.splitter.join(words))
+        return sentences
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return new_lexicon(self.vocabulary.words)
+
+    def _numbered(self, sentence: Sentence) -> list[tuple[str, int]]:
+        """Each token with its id. Markers in a sentence are unknown words."""
+        ids = self.vocabulary.ids
+        return [
+            (word, number if (number := ids.get(word, 0)) > END_WORD else UNKNOWN_WORD)
+            for word in self.splitter.tokens(sentence)
+        ]
+
+    def _match(self, state: int, word: int) -> tuple[float, int, int]:
+        found = advance_one(self.arrays, state, word)
+        if not found[0] < math.inf:
+            raise damaged_model()
+        return found
+
+    def _draw(self, state: int, share: float) -> int:
+        word, total = draw(self.arrays, state, len(self.vocabulary), share)
+        if word < 0:  # the probabilities sum to less than one
+            word, _ = draw(self.arrays, state, len(self.vocabulary), share * total)
+        return END_WORD if word < 0 else word
+
+
+def _first_bytes(path: StrPath) -> bytes:
+    """Nothing for a pipe, which can be read only once, or for what the reader will refuse."""
+    with suppress(OSError):
+        if str(path) != "-" and Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.read(len(MAGIC))
+    return b""

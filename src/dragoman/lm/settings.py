@@ -7,6 +7,10 @@ from dragoman.core.errors import DragomanError
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
+# What a comparison tries unless told otherwise.
+ORDERS = (1, 2, 3, 4, 5)
+DELTAS = (1.0, 0.1, 0.01, 0.001)
+
 
 class Smoothing(StrEnum):
     KNESER_NEY = "kneser-ney"

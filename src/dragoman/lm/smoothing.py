@@ -71,7 +71,7 @@ class Smoother:
         for length, shares in zip(lengths, parallel_map(discount, lengths, threads)):
             level = counts.levels[length - 1]
             probabilities, weights = combine(shares, level, probabilities.take(level.suffixes))
-            tables.append(Table(level, _logarithm(probabilities), _logarithm(weights)))
+            tables.append(Table(level, logarithm(probabilities), logarithm(weights)))
             if shares.fell_back and len(level.words):
                 fell_back.append(str(length))
         tables[0].logps[BEGIN_WORD] = -math.inf
@@ -236,6 +236,6 @@ def _back_off(shares: _Shares, level: Level, shorter: Floats) -> tuple[Floats, F
     return shares.own + takes_spare * weights.take(level.contexts) * shorter, weights
 
 
-def _logarithm(values: Floats) -> Singles:
+def logarithm(values: Floats) -> Singles:
     with np.errstate(divide="ignore"):
         return np.log(values.astype(np.float32))

@@ -1,19 +1,22 @@
 """From the forms in which text arrives to a model's tokens."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
-from dragoman.core.ragged import offsets_from
+from dragoman.core.input import read_blocks
+from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import corpus_from_lines, read_corpus
+from dragoman.text.reading import line_blocks, split_block
 
 if TYPE_CHECKING:
     from dragoman.text.tokenizer import Tokenizer
@@ -22,8 +25,12 @@ if TYPE_CHECKING:
 Text: TypeAlias = (
     Corpus | StrPath | Iterable[PathLike[str]] | Iterable[str] | Iterable[Sequence[str]]
 )
+Sentence: TypeAlias = str | Sequence[str]
+Batch: TypeAlias = str | Corpus  # a string is a block of lines, each ended by LF
 
 SPACE = "<space>"
+_TOKENS_PER_BATCH = 1 << 20
+_CHUNK = re.compile(r"\S+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -35,44 +42,94 @@ class Splitter:
     lowercase: bool = False
     characters: bool = False  # a token for each character, and SPACE between words
 
+    @classmethod
+    def from_fields(cls, fields: object) -> "Splitter | None":
+        """From what `dataclasses.asdict` gave; None for anything else."""
+        kinds = {name: type(default) for name, default in asdict(cls()).items()}
+        if isinstance(fields, dict) and {name: type(fields.get(name)) for name in kinds} == kinds:
+            return cls(**{name: fields[name] for name in kinds})
+        return None
+
     @cached_property
     def _tokenizer(self) -> "Tokenizer":
         from dragoman.text.tokenizer import Tokenizer  # slow to import, and often not needed
 
         return Tokenizer(self.language)
 
-    def read(
-        self, text: Text, encoding: str = "utf-8", threads: int | None = None
-    ) -> Iterator[tuple[Corpus, StrPath | None]]:
-        """Yield the sentences of each file with its path, or of anything else with None."""
-        if isinstance(text, Corpus):
-            yield text, None
-            return
-        if isinstance(text, str | PathLike):
-            yield self.split(read_corpus(text, encoding, threads)), text
-            return
-        items: Iterator[Any] = iter(text)
-        first = next(items, None)
-        items = chain([] if first is None else [first], items)
-        if isinstance(first, PathLike):
-            for path in items:
-                yield from self.read(path, encoding, threads)
-        elif isinstance(first, str):
-            yield self.split(corpus_from_lines(items, threads)), None
-        else:
-            yield Corpus.from_sentences(items), None
+    @cached_property
+    def only_splits(self) -> bool:
+        """Whether a line's tokens are just what lies between its ASCII whitespace."""
+        return self.tokenized and not (self.lowercase or self.characters)
 
-    def split(self, chunks: Corpus) -> Corpus:
-        """The tokens of sentences that have been split on ASCII whitespace."""
+    def read(self, text: Text, encoding: str = "utf-8", threads: int | None = None) -> Corpus:
+        """The tokens of a whole text."""
+        parts = (self.corpus(batches, threads) for batches, _ in sources(text, encoding))
+        return Corpus.concatenate(parts)
+
+    def corpus(self, batches: Iterable[Batch], threads: int | None = None) -> Corpus:
+        """The tokens of one source, which holds either blocks of lines or one corpus."""
+        batches = iter(batches)
+        first = next(batches, "")
+        if isinstance(first, Corpus):
+            return first
+        blocks = cast(Iterable[str], chain([first], batches))
+        chunks = Corpus.concatenate(parallel_map(split_block, blocks, threads))
         if self.characters:
             return _without_first_tokens(chunks.split_words(self._spell))
         tokens = chunks if self.tokenized else self._tokenizer.corpus(chunks)
         return tokens.map_words(str.lower) if self.lowercase else tokens
 
+    def tokens(self, sentence: Sentence) -> list[str]:
+        """The tokens of one sentence."""
+        if not isinstance(sentence, str):
+            return list(sentence)
+        if self.characters:
+            return [token for chunk in _CHUNK.findall(sentence) for token in self._spell(chunk)][1:]
+        tokens = _CHUNK.findall(sentence) if self.tokenized else self._tokenizer.tokenize(sentence)
+        return list(map(str.lower, tokens)) if self.lowercase else tokens
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """Tokens as a line of text."""
+        if self.characters:
+            return "".join(" " if token == SPACE else token for token in tokens)
+        return " ".join(tokens)
+
     def _spell(self, chunk: str) -> list[str]:
         chunk = chunk.lower() if self.lowercase else chunk
         words = [chunk] if self.tokenized else unicodedata.normalize("NFC", chunk).split()
         return [character for word in words for character in (SPACE, *word)]
+
+
+def sources(
+    text: Text, encoding: str = "utf-8"
+) -> Iterator[tuple[Iterable[Batch], StrPath | None]]:
+    """The batches of each file with its path, or those of anything else with None."""
+    if isinstance(text, Corpus):
+        yield [text], None
+        return
+    if isinstance(text, str | PathLike):
+        yield read_blocks(text, encoding), text
+        return
+    items: Iterator[Any] = iter(text)
+    first = next(items, None)
+    items = chain([] if first is None else [first], items)
+    if isinstance(first, PathLike):
+        yield from ((read_blocks(path, encoding), path) for path in items)
+    elif isinstance(first, str):
+        yield line_blocks(items), None
+    else:
+        yield [Corpus.from_sentences(items)], None
+
+
+def small_batches(text: Text, encoding: str = "utf-8") -> Iterator[Batch]:
+    """The batches of every source in turn, with a large corpus cut up."""
+    for batches, _ in sources(text, encoding):
+        for batch in batches:
+            if isinstance(batch, str):
+                yield batch
+            else:
+                parts = shards(batch.offsets, _TOKENS_PER_BATCH)
+                yield from (batch.select(np.arange(start, stop)) for start, stop in parts)
 
 
 def _without_first_tokens(corpus: Corpus) -> Corpus:

@@ -8,7 +8,7 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Ids, Longs
+from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.corpus import Corpus
 
 MAX_TOKENS = (1 << 31) - 1
@@ -40,7 +40,7 @@ def unigram_level(words: int) -> Level:
     return Level(empty, np.arange(words, dtype=np.int32), empty)
 
 
-def spell(levels: Sequence[Level], ngrams: Ids) -> Ids:
+def spell(levels: Sequence[Level], ngrams: Array) -> Ids:
     """The word ids of these n-grams of the last level, a row for each."""
     rows = np.empty((len(ngrams), len(levels)), np.int32)
     for column in reversed(range(len(levels))):

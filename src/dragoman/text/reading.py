@@ -27,7 +27,7 @@ def corpus_from_lines(lines: Iterable[str], threads: int | None = None) -> Corpu
     """Strings, one sentence each, split on ASCII whitespace. A line break in one is a space."""
     if isinstance(lines, str | bytes):
         raise TypeError("expected an iterable of lines, not one string")
-    return Corpus.concatenate(parallel_map(split_block, _blocks(iter(lines)), threads))
+    return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads))
 
 
 def split_block(block: str) -> Corpus:
@@ -48,7 +48,9 @@ def split_block(block: str) -> Corpus:
     return Corpus(tokens, offsets, Vocabulary(words))
 
 
-def _blocks(lines: Iterator[str]) -> Iterator[str]:
+def line_blocks(lines: Iterable[str]) -> Iterator[str]:
+    """Strings joined into blocks like those of `read_blocks`. A line break in one is a space."""
+    lines = iter(lines)
     while batch := list(islice(lines, _LINES_PER_BLOCK)):
         block = "\n".join(batch)
         if block.count("\n") >= len(batch):

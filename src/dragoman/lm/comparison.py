@@ -1,0 +1,148 @@
+"""Comparing smoothers, orders and values of delta on held-out text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import atomic_file
+from dragoman.core.progress import stage
+from dragoman.core.types import StrPath
+from dragoman.lm.counts import NgramCounts, check_order
+from dragoman.lm.model import LanguageModel
+from dragoman.lm.perplexity import Perplexity
+from dragoman.lm.settings import DELTAS, ORDERS, Smoothing
+from dragoman.lm.smoothing import Smoother
+from dragoman.lm.splitting import Text
+
+_PLOT_FORMATS = ("png", "svg", "pdf")
+
+
+class Trial(NamedTuple):
+    smoothing: str
+    delta: float | None
+    order: int
+    result: Perplexity
+
+    @property
+    def label(self) -> str:
+        return self.smoothing if self.delta is None else f"{self.smoothing} {self.delta:g}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Prints as a table of perplexities, with a row for each smoother."""
+
+    trials: list[Trial]
+
+    @property
+    def best(self) -> Trial:
+        return min(self.trials, key=lambda trial: trial.result.perplexity)
+
+    def __str__(self) -> str:
+        rows = [["Perplexity", *(f"order {trial.order}" for trial in self._rows()[0])]]
+        rows += [[row[0].label, *(_cell(trial.result) for trial in row)] for row in self._rows()]
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        lines = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in rows
+        ]
+        text = self.best.result
+        lines.append(f"\n{text.tokens} tokens with </s>, of which {text.unknown_words} unknown.")
+        if any(trial.result.impossible_sentences for trial in self.trials):
+            lines.append(f"inf (N): N of the {text.sentences} sentences have probability zero.")
+        if text.perplexity < math.inf:
+            lines.append(f"Best: {self.best.label} at order {self.best.order}.")
+        return "\n".join(lines)
+
+    def plot(self, path: StrPath) -> None:
+        """Draw perplexity against order, as PNG, SVG or PDF."""
+        import matplotlib
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import LogLocator, NullFormatter
+
+        kind = plot_format(path)
+        figure = Figure(figsize=(8.5, 4.5), layout="constrained")
+        axes = figure.subplots()
+        for row in self._rows():
+            finite = [trial for trial in row if trial.result.perplexity < math.inf]
+            note = (
+                "" if finite == row else " (infinite where not drawn)" if finite else " (infinite)"
+            )
+            style = "o-" if row[0].delta is None else "s--"
+            perplexities = [trial.result.perplexity for trial in finite]
+            orders = [trial.order for trial in finite]
+            axes.plot(orders, perplexities, style, markersize=4, label=row[0].label + note)
+        axes.set(xlabel="Order", ylabel="Perplexity on held-out text (lower is better)")
+        axes.set_xticks([trial.order for trial in self._rows()[0]])
+        if self.best.result.perplexity < math.inf:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:,g}")
+            axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.grid(alpha=0.3)
+        figure.legend(loc="outside right upper", frameon=False)
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+        with atomic_file(path) as file, matplotlib.rc_context({"svg.hashsalt": "dragoman"}):
+            figure.savefig(file, format=kind, dpi=150, metadata=undated)
+
+    def _rows(self) -> list[list[Trial]]:
+        rows: dict[tuple[str, float | None], list[Trial]] = {}
+        for trial in self.trials:
+            rows.setdefault((trial.smoothing, trial.delta), []).append(trial)
+        return list(rows.values())
+
+
+def compare_smoothers(
+    text: Text,
+    held_out: Text,
+    *,
+    orders: Sequence[int] = ORDERS,
+    smoothers: Sequence[str] = tuple(Smoothing),
+    deltas: Sequence[float] = DELTAS,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+    **counting: Any,
+) -> Comparison:
+    """Count `text` once, with the further keywords of `NgramCounts.from_text`, and try each."""
+    settings = [
+        Smoother(smoothing, delta)
+        for smoothing in dict.fromkeys(smoothers)
+        for delta in (dict.fromkeys(deltas) if smoothing == Smoothing.ADD_DELTA else [None])
+    ]
+    orders = sorted(set(orders))
+    if not (settings and orders):
+        raise DragomanError("there is nothing to compare; give an order and a smoother")
+    check_order(orders[0])
+    counts = NgramCounts.from_text(text, orders[-1], encoding=encoding, threads=threads, **counting)
+    corpus = counts.splitter.read(held_out, encoding, threads)
+    trials = []
+    with stage("Comparing", len(settings) * len(orders)) as done:
+        for each in settings:
+            for order in orders:
+                model = LanguageModel.from_counts(
+                    counts.up_to(order),
+                    each.smoothing,
+                    delta=each.delta,
+                    warn=order == orders[-1],
+                    threads=threads,
+                )
+                result = model.perplexity(corpus, threads=threads)
+                trials.append(Trial(str(each.smoothing), each.delta, order, result))
+                done(1)
+    return Comparison(trials)
+
+
+def plot_format(path: StrPath) -> str:
+    kind = Path(path).suffix[1:].lower()
+    if kind not in _PLOT_FORMATS:
+        raise DragomanError("cannot tell the kind of plot; end it in .png, .svg or .pdf", path)
+    return kind
+
+
+def _cell(result: Perplexity) -> str:
+    if result.impossible_sentences:
+        return f"inf ({result.impossible_sentences})"
+    return f"{result.perplexity:.2f}"
