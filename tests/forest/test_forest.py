@@ -96,3 +96,28 @@ def test_candidates_keep_duplicates_and_empty_ones_and_ties_go_to_the_first():
 def test_bad_arguments_are_refused(call, message):
     with pytest.raises(DragomanError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("tails", "symbols"),
+    [([1], [-1]), ([-1], [-1]), ([0], [0]), ([0], [-1, -1]), ([0], [-1, -2]), ([], [2])],
+)
+def test_a_malformed_edge_is_refused(tails, symbols):
+    with pytest.raises(ValueError, match="do not form a forest"):
+        build_forest([[([], [0], [0.0])], [(tails, symbols, [0.0])]], "ab")
+
+
+def test_damaged_arrays_are_refused_or_still_a_forest():
+    random, refused = np.random.default_rng(0), 0
+    for seed in range(300):
+        forest = random_forest(seed)
+        damaged = forest.arrays[random.integers(5)]
+        damaged[random.integers(len(damaged))] += random.choice([-100, -1, 1, 100])
+        try:
+            forest = Forest(forest.arrays, forest.vocabulary)
+        except ValueError:
+            refused += 1
+        else:
+            best = max(tree.features @ WEIGHTS for tree in enumerate_derivations(forest))
+            assert forest.best(WEIGHTS).score == pytest.approx(best)
+    assert 150 < refused < 300

@@ -15,6 +15,7 @@ from dragoman.forest.derivations import DerivationArrays
 from dragoman.forest.envelope import best_along
 from dragoman.forest.inside_outside import fill_inside, fill_outside, score_edges
 from dragoman.forest.kbest import kbest
+from dragoman.forest.validation import is_well_formed
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
@@ -43,6 +44,10 @@ class Forest:
 
     arrays: ForestArrays
     vocabulary: Vocabulary  # spells the symbols
+
+    def __post_init__(self) -> None:
+        if not is_well_formed(self.arrays, len(self.vocabulary)):
+            raise ValueError("the arrays do not form a forest; see the layout in ForestArrays")
 
     @classmethod
     def from_candidates(cls, candidates: Iterable[Sequence[str]], features: ArrayLike) -> "Forest":

@@ -21,11 +21,12 @@ from dragoman.metrics.scores import score_rows
 from dragoman.metrics.statistics import Metric
 from dragoman.tune.pool import Shard, best_statistics, feature_covariance
 
-EPOCHS = 20
-LARGEST_STEP = 0.005
-GAIN = 1.0
-RIDGE = 0.5
-NUDGE = 0.005
+_EPOCHS, _MOST_EPOCHS = 20, 80
+_FEWEST_VISITS = 20_000  # a small dev set gets more epochs
+_LARGEST_STEP = 0.005
+_GAIN_PER_POINT = 0.2  # in model score, were every sentence to gain a point of the metric
+_RIDGE = 0.5  # added to each feature's variance, as a share of it
+_NUDGE = 0.005  # of each statistic, as a share of it
 _ROUNDING_ERROR = 1e-9  # a feature with less variance than this does not vary
 
 
@@ -34,11 +35,16 @@ class _Learner(NamedTuple):
     summed_weights: Floats  # over all the sentences visited
     step_shape: Floats  # (features, features) turns a difference in features into a direction
     gain_weights: Floats  # the gain of each statistic
-    largest_step: float
 
 
-def mira(pool: Sequence[Shard], weights: Floats, free: Flags, metric: Metric) -> Floats:
-    """New weights, changed only where `free`: the average over all steps."""
+def mira(
+    pool: Sequence[Shard], weights: Floats, free: Flags, metric: Metric, effort: float = 1.0
+) -> Floats:
+    """New weights, changed only where `free`: the average over all steps.
+
+    Few small steps keep the weights near where they began. `effort` scales their number.
+    """
+    epochs = round(effort * min(max(_EPOCHS, _FEWEST_VISITS / len(metric)), _MOST_EPOCHS))
     chosen = [best_statistics(shard, weights) for shard in pool]
     totals = np.array([each.sum(axis=0, dtype=np.float64) for each in chosen])
     learner = _Learner(
@@ -46,20 +52,18 @@ def mira(pool: Sequence[Shard], weights: Floats, free: Flags, metric: Metric) ->
         np.zeros_like(weights),
         _step_shape(pool, free),
         np.empty(metric.width),
-        LARGEST_STEP,
     )
     scratch = np.empty((2, max(np.diff(shard.first).max() for shard in pool)))
     random = np.random.default_rng(0)
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         for number in random.permutation(len(pool)):
             first, features, statistics, _keys = pool[number]
-            learner.gain_weights[:] = (
-                GAIN * len(metric) / 10 * _gradient(metric, totals.sum(axis=0))
-            )
+            gradient = _gradient(metric, totals.sum(axis=0))
+            learner.gain_weights[:] = _GAIN_PER_POINT * len(metric) * gradient
             order = random.permutation(len(first) - 1)
             _learn(first, features, statistics, order, learner, scratch)
             totals[number] = statistics[order].sum(axis=0, dtype=np.float64)
-    return np.where(free, learner.summed_weights / (EPOCHS * len(metric)), weights)
+    return np.where(free, learner.summed_weights / (epochs * len(metric)), weights)
 
 
 def _step_shape(pool: Sequence[Shard], free: Flags) -> Floats:
@@ -67,18 +71,16 @@ def _step_shape(pool: Sequence[Shard], free: Flags) -> Floats:
     varying = free & (covariance.diagonal() > _ROUNDING_ERROR)
     block = np.ix_(varying, varying)
     shape = np.zeros_like(covariance)
-    shape[block] = np.linalg.inv(covariance[block] + RIDGE * np.diag(covariance[block].diagonal()))
+    shape[block] = np.linalg.inv(covariance[block] + _RIDGE * np.diag(covariance[block].diagonal()))
     return shape
 
 
 def _gradient(metric: Metric, totals: Floats) -> Floats:
     """By central differences, wide enough to round off the corner in the brevity penalty."""
     centre = totals + 1
-    nudges = np.diag(NUDGE * centre)
-    rises = score_rows(metric.formula, centre + nudges) - score_rows(
-        metric.formula, centre - nudges
-    )
-    return rises / (2 * nudges.diagonal())
+    nudges = np.diag(_NUDGE * centre)
+    above, below = (score_rows(metric.formula, centre + sign * nudges) for sign in (1, -1))
+    return (above - below) / (2 * nudges.diagonal())
 
 
 @kernel(inner=True, reorder_sums=True)
@@ -91,7 +93,7 @@ def _update(learner: _Learner, hope: Singles, fear: Singles, loss: float) -> Non
             shape = learner.step_shape[row, column]
             norm += (hope[row] - fear[row]) * shape * (hope[column] - fear[column])
     if loss > 0 and norm > 0:
-        step = min(learner.largest_step, loss / norm)
+        step = min(_LARGEST_STEP, loss / norm)
         for row in range(size):
             direction = 0.0
             for column in range(size):

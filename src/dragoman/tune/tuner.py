@@ -10,6 +10,7 @@ import numpy as np
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
+from dragoman.core.types import Flags, Floats
 from dragoman.core.weights import Weights
 from dragoman.forest.forest import Forest
 from dragoman.metrics.statistics import METRICS, Metric, References
@@ -18,10 +19,11 @@ from dragoman.tune.mira import mira
 from dragoman.tune.pool import SHARD_SENTENCES, Shard, measured, merged, pool_score
 
 METHODS = ("mira", "mert")
-ROUNDS = 6
+ROUNDS = 5
 CANDIDATES = 100
 _POOL_BYTES = 300_000_000
-_LEAST_GAIN = 0.03  # that the pool must promise, to be worth decoding again
+_LEAST_GAIN = 0.05  # that the pool must promise, to be worth decoding again
+_FIRST_EFFORT = 0.25  # the first pool says nothing of candidates far from the start
 
 log = logging.getLogger(__name__)
 
@@ -76,14 +78,31 @@ def tune(
             log.info("Tuning, round %d: %s %.2f", number, scorer.name, scores[-1])
             if number == rounds:
                 break
-            if method == "mira":
-                vector = mira(pool, weights.vector, free, scorer)
-            else:
-                vector = mert(pool, weights.vector, free, scorer, threads)
-            if pool_score(pool, vector, scorer) < max(scores) + _LEAST_GAIN:
+            needed = pool_score(pool, weights.vector, scorer) + _LEAST_GAIN
+            proposals = _proposals(method, pool, tried, free, scorer, threads)
+            vector = next((v for v in proposals if pool_score(pool, v, scorer) >= needed), None)
+            if vector is None:
                 break
             weights = weights.with_vector(vector)
     return Tuning(tried[np.argmax(scores)], scores)
+
+
+def _proposals(
+    method: str,
+    pool: list[Shard],
+    tried: list[Weights],
+    free: Flags,
+    metric: Metric,
+    threads: int | None,
+) -> Iterator[Floats]:
+    """Weights for the next round, the more cautious first."""
+    if method == "mert":
+        yield mert(pool, tried[-1].vector, free, metric, threads)
+        return
+    # Always from the start: carrying on from the last round overfits the dev set.
+    if len(tried) == 1:
+        yield mira(pool, tried[0].vector, free, metric, _FIRST_EFFORT)
+    yield mira(pool, tried[0].vector, free, metric)
 
 
 def _check_settings(
