@@ -110,6 +110,11 @@ def test_tokenised_hypotheses_get_a_warning(caplog):
     assert "look tokenised" in caplog.text
 
 
+def test_decomposed_accents_do_not_match_and_get_a_warning(caplog):
+    assert dragoman.evaluate(["un tre\u0300s bel ami"], ["un très bel ami"]).chrf < 100
+    assert "NFC" in caplog.text
+
+
 def test_a_tokeniser_that_downloads_is_refused():
     with pytest.raises(DragomanError, match="choose from 13a"):
         dragoman.evaluate(GOOD, FIRST, tokenize="flores200")

@@ -1,6 +1,7 @@
 """BLEU and chrF as they are reported: computed by sacreBLEU, from raw text."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -142,6 +143,13 @@ class _Scorer:
             log.warning("the text has few spaces; for BLEU, use --tokenize zh or --tokenize char")
         if sum(line.endswith(" .") for line in lines) >= _TOKENISED_LINES:
             log.warning("the hypotheses look tokenised; published scores are of detokenised text")
+        if len({_is_mostly_composed(text) for text in (lines, *self.sets)}) > 1:
+            log.warning("only some of the texts have decomposed accents; convert them all to NFC")
+
+
+def _is_mostly_composed(lines: list[str]) -> bool:
+    composed = [unicodedata.is_normalized("NFC", line) for line in lines if not line.isascii()]
+    return 2 * sum(composed) >= len(composed)
 
 
 def _strings(lines: Iterable[str], name: str) -> list[str]:
