@@ -1,183 +1,200 @@
 """The word aligner."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.align.cells import CellIndex, Grid, Shard, index_cells
-from dragoman.align.hmm import FAR, REACH, Beliefs, Jumps, infer_hmm, infer_independent
-from dragoman.align.settings import Decoding
+from dragoman.align.bitext import SkippedPairs, Text, alignable, as_bitext, with_sorted_words
+from dragoman.align.cells import Grid, Shard, index_cells
+from dragoman.align.decoding import decode
+from dragoman.align.drawing import AlignedPair
+from dragoman.align.model import Iteration, Model, TranslationTable, load_model, save_model
+from dragoman.align.settings import DEFAULT_DECODING, DEFAULT_TRAINING, Decoding, Training
+from dragoman.align.training import Dictionary, Trainer
 from dragoman.core.progress import stage
-from dragoman.core.ragged import offsets_from
-from dragoman.core.storage import Format, load_arrays, save_arrays
+from dragoman.core.ragged import offsets_from, shards
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Ids, Longs, Singles, StrPath
+from dragoman.core.types import Longs, StrPath
 from dragoman.text.corpus import Corpus
-from dragoman.text.vocabulary import Vocabulary
 
-_FORMAT = Format("word aligner", 1)
-_SHARD_CELLS = 1 << 18
-
-
-class TranslationTable(NamedTuple):
-    """Word translation probabilities. Words are case-folded if the aligner folds case."""
-
-    source: Ids  # (entries,) in `source_vocabulary`
-    target: Ids  # (entries,) in `target_vocabulary`
-    probability: Singles  # (entries,) p(target | source), or the reverse
-    source_vocabulary: Vocabulary
-    target_vocabulary: Vocabulary
+_CELLS_PER_BATCH = 1 << 21
+_SKIPPED = Alignments(
+    np.empty((0, 2), np.int32),
+    np.zeros(2, np.int64),
+    np.empty(0, np.float32),
+    np.zeros(1, np.float32),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Aligner:
-    """Model 1, then the HMM, trained in both directions by agreement."""
+    """Links the words of sentences and their translations. A text is a list of lists of tokens.
 
-    vocabularies: tuple[Vocabulary, Vocabulary]
-    keys: Longs
-    counts: Array
-    nulls: list[Array]
-    jumps: list[Array]
+    >>> french = [["la", "maison"], ["la", "fleur"], ["une", "maison"]]
+    >>> english = [["the", "house"], ["the", "flower"], ["a", "house"]]
+    >>> aligner, alignments = Aligner.train_and_align(french, english)
+    >>> alignments[0], aligner.align_pair(["une", "fleur"], ["a", "flower"]).links
+    ([(0, 0), (1, 1)], [(0, 0), (1, 1)])
+    """
+
+    model: Model
+    decoding: Decoding = DEFAULT_DECODING  # used when a call names none
 
     @classmethod
-    def train(cls, source: Corpus, target: Corpus, *, threads: int | None = None) -> "Aligner":
-        return cls.train_and_align(source, target, threads=threads)[0]
+    def train(
+        cls,
+        source: Text,
+        target: Text,
+        training: Training = DEFAULT_TRAINING,
+        *,
+        decoding: Decoding = DEFAULT_DECODING,
+        dictionary: Dictionary = (),
+        threads: int | None = None,
+    ) -> "Aligner":
+        """Learn from sentence pairs, and from a dictionary of (source, target) words or phrases."""
+        decoding.require_directions(training)
+        return cls(
+            _train(*as_bitext(source, target), training, dictionary, threads).finish()[0], decoding
+        )
 
     @classmethod
     def train_and_align(
         cls,
-        source: Corpus,
-        target: Corpus,
+        source: Text,
+        target: Text,
+        training: Training = DEFAULT_TRAINING,
         *,
-        decoding: Decoding = Decoding(),  # noqa: B008
+        decoding: Decoding = DEFAULT_DECODING,
+        dictionary: Dictionary = (),
         threads: int | None = None,
     ) -> tuple["Aligner", Alignments]:
-        source, target = source.map_words(str.casefold), target.map_words(str.casefold)
-        with stage("Aligning words"):
-            index = _index(source, target, threads)
-            counts: Array = np.ones(len(index))
-            nulls: list[Array] = [np.ones(len(side.vocabulary)) for side in (target, source)]
-            jumps = [np.tile(0.6 ** abs(np.arange(FAR + 1) - REACH - 1), (2, 1))] * 2
-            for iteration in range(6):
-                tables = _tables(index.words, counts)
-                counts, new_nulls = np.zeros(len(index)), [null * 0 + 1e-6 for null in nulls]
-                new_jumps = [jump * 0 + 1e-3 for jump in jumps]
-                used = jumps if iteration >= 3 else None
-                for shard, beliefs, jump_counts in parallel_map(
-                    lambda shard: (shard, *_infer(shard, tables, nulls, used)),  # noqa: B023
-                    index.shards(_SHARD_CELLS),
-                    threads,
-                ):
-                    np.add.at(
-                        counts, shard.entries, (beliefs[0].links * beliefs[1].links).astype(float)
-                    )
-                    for d in range(2):
-                        np.add.at(new_nulls[d], shard.words[1 - d], beliefs[d].nulls.astype(float))
-                        new_jumps[d] += jump_counts[d]
-                nulls, jumps = new_nulls, new_jumps if used else jumps
-            kept = np.flatnonzero(counts > 1e-3)
-            keys = index.words[0][kept].astype(np.int64) << 32 | index.words[1][kept]
-            order = np.argsort(keys)
-            vocabularies = source.vocabulary, target.vocabulary
-            aligner = cls(vocabularies, keys[order], counts[kept][order], nulls, jumps)
-            return aligner, aligner._align(index, source, target, decoding, threads)
+        """The same as `train`, then `align` on the same text, but faster."""
+        decoding.require_directions(training)
+        texts = as_bitext(source, target)
+        trainer = _train(*texts, training, dictionary, threads)
+        (model, scorer), rows, parts = trainer.finish(), trainer.rows, trainer.shards
+        del trainer  # and its counts
+        aligner = cls(model, decoding)
+        if rows is None:
+            del scorer, parts
+            return aligner, aligner._align(*texts, decoding, threads)
+        with stage("Linking words"):
+            decoded = parallel_map(lambda shard: decode(shard, scorer, decoding), parts, threads)
+            return aligner, _spread(decoded, rows)
 
     def align(
         self,
-        source: Corpus,
-        target: Corpus,
+        source: Text,
+        target: Text,
         *,
-        decoding: Decoding = Decoding(),  # noqa: B008
+        decoding: Decoding | None = None,
         threads: int | None = None,
     ) -> Alignments:
-        source, target = source.map_words(str.casefold), target.map_words(str.casefold)
-        return self._align(_index(source, target, threads), source, target, decoding, threads)
+        """The links of new pairs, with their confidences and scores. The model does not change."""
+        (alignments,) = self.align_batches([(source, target)], decoding=decoding, threads=threads)
+        return alignments
+
+    def align_batches(
+        self,
+        batches: Iterable[tuple[Text, Text]],
+        *,
+        decoding: Decoding | None = None,
+        threads: int | None = None,
+    ) -> Iterator[Alignments]:
+        """Align a stream, each batch as it arrives."""
+        skipped = SkippedPairs(self.training.max_length)
+        for batch in batches:
+            texts = as_bitext(*batch)
+            skipped.add(*texts)
+            yield self._align(*texts, self._checked(decoding), threads)
+        skipped.report()
+
+    def align_pair(
+        self, source: Sequence[str], target: Sequence[str], *, decoding: Decoding | None = None
+    ) -> AlignedPair:
+        """The same as `align` for one pair, in a form that can be printed and drawn."""
+        if isinstance(source, str) or isinstance(target, str):
+            raise TypeError("expected each sentence as a list of tokens, not as one string")
+        source, target = list(source), list(target)
+        if source and target and max(len(source), len(target)) <= self.training.max_length:
+            # Each token passes for a word of its own, so there is nothing to index.
+            cells = np.arange(len(source) * len(target), dtype=np.int32)
+            offsets = np.array([[0, len(source)], [0, len(target)], [0, len(cells)]])
+            grid = Grid(offsets[0], offsets[1], offsets[2], False)
+            shard = Shard(grid, (cells[: len(source)], cells[: len(target)]), cells)
+            scorer = self.model.scorer(source, target, np.divmod(cells, len(target)))
+            result = decode(shard, scorer, self._checked(decoding))
+        else:
+            result = self.align([source], [target], decoding=decoding)
+        assert result.confidences is not None
+        assert result.scores is not None
+        return AlignedPair(
+            source, target, result[0], result.confidences.tolist(), result.scores.item()
+        )
+
+    @property
+    def training(self) -> Training:
+        return self.model.training
+
+    @property
+    def history(self) -> list[Iteration]:
+        """The log-likelihoods of each iteration of training."""
+        return self.model.history
 
     def translation_table(self, *, reverse: bool = False) -> TranslationTable:
-        """p(target | source), or p(source | target) if `reverse`."""
-        words = (self.keys >> 32).astype(np.int32), self.keys.astype(np.int32)
-        return TranslationTable(*words, _tables(words, self.counts)[reverse], *self.vocabularies)
+        """p(target | source), or p(source | target) if `reverse`, from the expected counts."""
+        return self.model.translation_table(reverse)
 
     def save(self, path: StrPath) -> None:
-        fields = {f"words{d}": self.vocabularies[d].words for d in range(2)}
-        arrays = {"keys": self.keys, "counts": self.counts}
-        for d in range(2):
-            arrays |= {f"nulls{d}": self.nulls[d], f"jumps{d}": self.jumps[d]}
-        save_arrays(path, _FORMAT, fields, arrays)
+        save_model(path, self.model, self.decoding)
 
     @classmethod
     def load(cls, path: StrPath) -> "Aligner":
-        stored = load_arrays(path, _FORMAT)
-        return cls(
-            (Vocabulary(stored.strings("words0")), Vocabulary(stored.strings("words1"))),
-            stored.array("keys", np.int64),
-            stored.array("counts", np.float64),
-            [stored.array(f"nulls{d}", np.float64) for d in range(2)],
-            [stored.array(f"jumps{d}", np.float64, 2) for d in range(2)],
-        )
+        return cls(*load_model(path))
+
+    def _checked(self, decoding: Decoding | None) -> Decoding:
+        decoding = decoding or self.decoding
+        decoding.require_directions(self.training)
+        return decoding
 
     def _align(
-        self,
-        index: CellIndex,
-        source: Corpus,
-        target: Corpus,
-        decoding: Decoding,
-        threads: int | None,
+        self, source: Corpus, target: Corpus, decoding: Decoding, threads: int | None
     ) -> Alignments:
-        ids = [
-            known.encode(side.vocabulary.words)
-            for known, side in zip(self.vocabularies, (source, target))
-        ]
-        keys = ids[0][index.words[0]].astype(np.int64) << 32 | ids[1][index.words[1]]
-        slots = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        found = self.keys[slots] == keys
-        tables = [
-            np.where(found, self.translation_table(reverse=reverse).probability[slots], 1e-9)
-            for reverse in (False, True)
-        ]
-        nulls = [self.nulls[d][ids[1 - d]] for d in range(2)]
+        usable = alignable(source, target, self.training)
+        pairs = np.flatnonzero(usable)
 
-        def decode(shard: Shard) -> tuple[Array, Array]:
-            (forward, reverse), _ = _infer(shard, tables, nulls, self.jumps)
-            cells = np.flatnonzero(forward.links + reverse.links > 2 * decoding.threshold)
-            pairs = np.searchsorted(shard.grid.cells, cells, "right") - 1
-            links = np.divmod(cells - shard.grid.cells[pairs], np.diff(shard.grid.generated)[pairs])
-            return np.stack(links, 1), np.diff(np.searchsorted(cells, shard.grid.cells))
+        def align_batch(span: tuple[int, int]) -> Alignments:
+            texts = [
+                with_sorted_words(text.select(pairs[slice(*span)])) for text in (source, target)
+            ]
+            index = index_cells(texts[0], texts[1], threads=1)
+            scorer = self.model.scorer(
+                texts[0].vocabulary.words, texts[1].vocabulary.words, index.words
+            )
+            parts = index.shards(slice(0, len(texts[0])))
+            return Alignments.concatenate(decode(shard, scorer, decoding) for shard in parts)
 
-        links, sizes = zip(*parallel_map(decode, index.shards(_SHARD_CELLS), threads))
-        return Alignments(
-            np.concatenate(links).astype(np.int32), offsets_from(np.concatenate(sizes))
-        )
+        spans = shards(offsets_from((source.lengths * target.lengths)[pairs]), _CELLS_PER_BATCH)
+        rows = np.where(usable, np.cumsum(usable) - 1, -1)
+        return _spread(parallel_map(align_batch, spans, threads), rows)
 
 
-def _index(source: Corpus, target: Corpus, threads: int | None) -> CellIndex:
-    grid = Grid.of(source.offsets, target.offsets)
-    return index_cells(grid, source.tokens, target.tokens, threads)
+def _train(
+    source: Corpus, target: Corpus, training: Training, dictionary: Dictionary, threads: int | None
+) -> Trainer:
+    skipped = SkippedPairs(training.max_length)
+    skipped.add(source, target)
+    skipped.report()
+    with stage("Training the aligner", training.most_iterations + 1) as advance:
+        trainer = Trainer(source, target, training, dictionary, threads)
+        advance(1)
+        for _ in trainer.iterate():
+            advance(1)
+    return trainer
 
 
-def _tables(words: tuple[Ids, Ids], counts: Array) -> list[Array]:
-    return [
-        (counts / (np.bincount(given, counts) + 1e-2)[given] + 1e-9).astype(np.float32)
-        for given in words
-    ]
-
-
-def _infer(
-    shard: Shard, tables: list[Array], nulls: list[Array], jumps: list[Array] | None
-) -> tuple[list[Beliefs], list[Array]]:
-    results, counts = [], []
-    for d, grid in enumerate((shard.grid, shard.grid.flipped())):
-        null = (0.2 * nulls[d] / nulls[d].sum() + 1e-9).astype(np.float32)
-        beliefs = Beliefs(
-            tables[d].take(shard.entries), null[shard.words[1 - d]], np.zeros(len(grid.cells) - 1)
-        )
-        counts.append(np.zeros((2, FAR + 1), np.float32))
-        if jumps:
-            classes = np.ones(len(shard.words[d]), np.int32)
-            infer_hmm(grid, Jumps(classes, jumps[d].astype(np.float32), counts[d]), beliefs)
-        else:
-            infer_independent(grid, beliefs)
-        results.append(beliefs)
-    return results, counts
+def _spread(parts: Iterable[Alignments], rows: Longs) -> Alignments:
+    """Each pair's row of the parts; row -1 is that of a skipped pair."""
+    return Alignments.concatenate([*parts, _SKIPPED]).select(rows)

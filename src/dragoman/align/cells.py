@@ -13,9 +13,11 @@ from dragoman.core.compile import kernel
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from, shards
 from dragoman.core.threads import parallel_map, parallel_run
-from dragoman.core.types import Ids, Longs
+from dragoman.core.types import Floats, Ids, Longs, Singles
+from dragoman.text.corpus import Corpus
 
 _CELLS_PER_TASK = 1 << 20
+_CELLS_PER_SHARD = 1 << 18
 _LOOK_AHEAD = 8
 
 
@@ -36,8 +38,19 @@ class Grid(NamedTuple):
         sizes = np.diff(source_offsets) * np.diff(target_offsets)
         return cls(source_offsets, target_offsets, offsets_from(sizes), False)
 
-    def flipped(self) -> "Grid":
-        return Grid(self.generated, self.given, self.cells, not self.reverse)
+    def seen_from(self, given_side: int) -> "Grid":
+        """This forward grid, for the direction that is given the source (0) or the target (1)."""
+        return Grid(self.generated, self.given, self.cells, True) if given_side else self
+
+    def lengths(self) -> tuple[Longs, Longs]:
+        return self.given[1:] - self.given[:-1], self.generated[1:] - self.generated[:-1]
+
+    def places(self, cells: Longs) -> tuple[Longs, Longs, Longs]:
+        """The pair, given position and generated position of each of these cells."""
+        pairs = self.cells.searchsorted(cells, "right") - 1
+        targets = self.given if self.reverse else self.generated
+        rows, columns = np.divmod(cells - self.cells[pairs], targets[pairs + 1] - targets[pairs])
+        return (pairs, columns, rows) if self.reverse else (pairs, rows, columns)
 
 
 @kernel(inline=True)
@@ -46,6 +59,14 @@ def shape_of(grid: Grid, pair: int) -> tuple[int, int, int, int]:
     given = grid.given[pair + 1] - grid.given[pair]
     generated = grid.generated[pair + 1] - grid.generated[pair]
     return given, generated, 1 if grid.reverse else generated, given if grid.reverse else 1
+
+
+class Beliefs(NamedTuple):
+    """One direction's view of a shard: weights going into inference, posteriors coming out."""
+
+    links: Singles  # (cells,)
+    nulls: Singles  # (generated tokens,)
+    log_likelihoods: Floats  # (pairs,)
 
 
 class Shard(NamedTuple):
@@ -60,16 +81,18 @@ class Shard(NamedTuple):
 class CellIndex:
     whole: Shard
     words: tuple[Ids, Ids]  # (entries,) source and target word of each, in order of source word
+    first_entry: Longs  # (source words + 1,)
 
     def __len__(self) -> int:
         return len(self.words[0])
 
-    def shards(self, cells: int) -> list[Shard]:
-        """Parts with about this many cells each."""
+    def shards(self, pairs: slice) -> list[Shard]:
+        """Some consecutive pairs, in parts that fit in the processor's cache."""
         grid, (source, target), entries = self.whole
+        bounds = [offsets[pairs.start : pairs.stop + 1] for offsets in grid[:3]]
         parts = []
-        for first, last in shards(grid.cells, cells):
-            rows, columns, spans = (offsets[first : last + 1] for offsets in grid[:3])
+        for first, last in shards(bounds[2], _CELLS_PER_SHARD):
+            rows, columns, spans = (offsets[first : last + 1] for offsets in bounds)
             parts.append(
                 Shard(
                     Grid(rows - rows[0], columns - columns[0], spans - spans[0], False),
@@ -87,14 +110,15 @@ class _Occurrences(NamedTuple):
     rows: Longs  # (source tokens, 3) first cell, first target token, number of target tokens
 
 
-def index_cells(grid: Grid, source: Ids, target: Ids, threads: int | None) -> CellIndex:
+def index_cells(source_text: Corpus, target_text: Corpus, threads: int | None) -> CellIndex:
     """Number the co-occurring words by walking each source word's occurrences."""
+    grid = Grid.of(source_text.offsets, target_text.offsets)
+    source, target = source_text.tokens, target_text.tokens
     occurrences = _Occurrences(
-        offsets_from(np.bincount(source)), np.empty((len(source), 3), np.int64)
+        offsets_from(source_text.word_counts()), np.empty((len(source), 3), np.int64)
     )
     cells_of_word = np.zeros(len(occurrences.offsets) - 1, np.int64)
     _group_by_word(grid, source, occurrences.offsets.copy(), occurrences.rows, cells_of_word)
-    target_words = int(target.max(initial=0)) + 1
     entries = np.empty(grid.cells[-1], np.int32)
     partner_counts = np.zeros(len(cells_of_word), np.int64)
 
@@ -102,7 +126,7 @@ def index_cells(grid: Grid, source: Ids, target: Ids, threads: int | None) -> Ce
         first, last = words
         part = _Occurrences(occurrences.offsets[first : last + 1], occurrences.rows)
         partners = np.empty(cells_of_word[first:last].sum() + 1, np.int32)
-        seen = np.full(target_words, -1, np.int32)
+        seen = np.full(len(target_text.vocabulary), -1, np.int32)
         found = _rank_partners(part, target, seen, entries, partners, partner_counts[first:last])
         return partners[:found].copy()
 
@@ -115,7 +139,7 @@ def index_cells(grid: Grid, source: Ids, target: Ids, threads: int | None) -> Ce
         shards(grid.cells, _CELLS_PER_TASK),
         threads,
     )
-    return CellIndex(Shard(grid, (source, target), entries), (sources, targets))
+    return CellIndex(Shard(grid, (source, target), entries), (sources, targets), first_entry)
 
 
 @kernel

@@ -11,24 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.cells import Grid, shape_of
+from dragoman.align.cells import Beliefs, Grid, shape_of
 from dragoman.align.lanes import LANES, Lanes, load, splat, store, total
 from dragoman.core.compile import kernel
-from dragoman.core.types import Floats, Ids, Singles
+from dragoman.core.types import Flags, Ids, Singles
 
 REACH = 7  # a row of jump weights holds the distances -REACH to REACH, then the far jump
 FAR = 2 * REACH + 1
 START = 0  # the class of position 0
 _BAND = 2 * LANES  # zeros between the rows of a band let a load start outside its row
 _TINY = 1e-20  # keeps products clear of subnormal numbers, which are slow
-
-
-class Beliefs(NamedTuple):
-    """One direction's view of a shard: weights going into inference, posteriors coming out."""
-
-    links: Singles  # (cells,)
-    nulls: Singles  # (generated tokens,)
-    log_likelihoods: Floats  # (pairs,)
 
 
 class Jumps(NamedTuple):
@@ -56,39 +48,56 @@ class _Trellis(NamedTuple):
 
 def infer_hmm(grid: Grid, jumps: Jumps, beliefs: Beliefs) -> None:
     """Turn emission weights into posteriors, in place."""
-    given, generated = np.diff(grid.given), np.diff(grid.generated)
+    _infer(grid, jumps, beliefs, _trellis_for(grid))
+
+
+def best_hmm_links(grid: Grid, jumps: Jumps, weights: Beliefs) -> Flags:
+    """The cells on each pair's most probable path."""
+    trellis = _trellis_for(grid)
+    chosen = np.zeros(len(weights.links), np.bool_)
+    _viterbi(grid, jumps, weights, trellis, np.empty(len(trellis.at), np.int32), chosen)
+    return chosen
+
+
+def _trellis_for(grid: Grid) -> _Trellis:
+    given, generated = grid.lengths()
     width, steps = int(given.max()) + 2 + 2 * LANES, int(generated.max()) + 3
     area = int(((given + 2 + LANES) * (generated + 3)).max())
     sizes = [area] * 4 + [width] + [steps] * 3 + [width * _BAND] * 2 + [width] * 2
-    _infer(grid, jumps, beliefs, _Trellis(*(np.zeros(size, np.float32) for size in sizes)))
+    return _Trellis(*[np.zeros(size, np.float32) for size in sizes])
+
+
+@kernel(inline=True)
+def _lay_out_words(trellis: _Trellis, grid: Grid, pair: int, weights: Beliefs) -> int:
+    """Fill `emit` and `null` for one pair; return the width of its trellis."""
+    given, generated, given_step, generated_step = shape_of(grid, pair)
+    width = (given + 1 + LANES) // LANES * LANES
+    for block in range(0, (generated + 2) * width, LANES):
+        store(trellis.emit, block, splat(0))
+    for j in range(generated):
+        trellis.null[j + 1] = weights.nulls[grid.generated[pair] + j]
+        first, row = grid.cells[pair] + j * generated_step, (j + 1) * width + 1
+        for i in range(given):
+            trellis.emit[np.uint64(row + i)] = weights.links[np.uint64(first + i * given_step)]
+    trellis.null[generated + 1], trellis.emit[(generated + 1) * width + given + 1] = 0, 1
+    return width
 
 
 @kernel
 def _infer(grid: Grid, jumps: Jumps, beliefs: Beliefs, trellis: _Trellis) -> None:
     for pair in range(len(grid.cells) - 1):
         given, generated, given_step, generated_step = shape_of(grid, pair)
-        end, steps, width = given + 1, generated + 1, (given + 1 + LANES) // LANES * LANES
-        first_cell, first_token = grid.cells[pair], grid.generated[pair]
-        for block in range(0, (steps + 1) * width, LANES):
-            store(trellis.emit, block, splat(0))
-        for j in range(generated):
-            trellis.null[j + 1] = beliefs.nulls[first_token + j]
-            for i in range(given):
-                cell = first_cell + i * given_step + j * generated_step
-                trellis.emit[np.uint64((j + 1) * width + i + 1)] = beliefs.links[np.uint64(cell)]
-        trellis.null[steps], trellis.emit[steps * width + end] = 0, 1
-
+        end, steps, width = given + 1, generated + 1, _lay_out_words(trellis, grid, pair, beliefs)
         _lay_out_jumps(trellis, jumps, grid.given[pair], end)
         beliefs.log_likelihoods[pair] = _forward(trellis, end, steps, width)
         _backward(trellis, end, steps, width)
         if len(jumps.counts):
             _count_jumps(trellis, jumps, grid.given[pair], end, steps, width)
-
         for j in range(generated):
-            beliefs.nulls[first_token + j] = trellis.null[j + 1]
+            beliefs.nulls[grid.generated[pair] + j] = trellis.null[j + 1]
+            first, row = grid.cells[pair] + j * generated_step, (j + 1) * width + 1
             for i in range(given):
-                cell = first_cell + i * given_step + j * generated_step
-                beliefs.links[np.uint64(cell)] = trellis.emit[np.uint64((j + 1) * width + i + 1)]
+                beliefs.links[np.uint64(first + i * given_step)] = trellis.emit[np.uint64(row + i)]
 
 
 @kernel(inline=True)
@@ -193,22 +202,38 @@ def _count_jumps(
 
 
 @kernel
-def infer_independent(grid: Grid, beliefs: Beliefs) -> None:
-    """Turn weights into posteriors, in place, where each word chooses its link by itself."""
-    links = beliefs.links
+def _viterbi(
+    grid: Grid, jumps: Jumps, weights: Beliefs, trellis: _Trellis, origins: Ids, chosen: Flags
+) -> None:
+    """Here `at` holds the best path's chance, and `origins` its last jump, or -1 for null."""
+    at, far = trellis.at, trellis.far
     for pair in range(len(grid.cells) - 1):
         given, generated, given_step, generated_step = shape_of(grid, pair)
-        log_likelihood, likelihood = 0.0, 1.0
-        for j in range(generated):
-            first, token = grid.cells[pair] + j * generated_step, grid.generated[pair] + j
-            mass = beliefs.nulls[token]
-            for i in range(given):
-                mass += links[np.uint64(first + i * given_step)]
-            scale = np.float32(1) / mass
-            for i in range(given):
-                links[np.uint64(first + i * given_step)] *= scale
-            beliefs.nulls[token] *= scale
-            likelihood *= mass
-            if likelihood < 1e-250 or j == generated - 1:
-                log_likelihood, likelihood = log_likelihood + np.log(likelihood), 1.0
-        beliefs.log_likelihoods[pair] = log_likelihood
+        end, width = given + 1, _lay_out_words(trellis, grid, pair, weights)
+        _lay_out_jumps(trellis, jumps, grid.given[pair], end)
+        for position in range(end + 1):
+            at[position] = position == 0
+        for step in range(1, generated + 2):
+            row, before = step * width, (step - 1) * width
+            afar, top = 0, 0.0
+            for origin in range(end):
+                if at[before + origin] * far[origin] > at[before + afar] * far[afar]:
+                    afar = origin
+            for position in range(end + 1):
+                best, best_origin = at[before + afar] * far[afar], afar
+                for origin in range(max(0, position - REACH), min(end, position + REACH + 1)):
+                    near = trellis.out_of[(origin + 1) * _BAND + REACH + position - origin]
+                    if at[before + origin] * (near + far[origin]) > best:
+                        best, best_origin = at[before + origin] * (near + far[origin]), origin
+                best *= trellis.emit[row + position]
+                stay = at[before + position] * trellis.null[step]
+                at[row + position] = max(best, stay)
+                origins[row + position] = best_origin if best > stay else -1
+                top = max(top, at[row + position])
+            for position in range(end + 1):
+                at[row + position] /= top
+        position = max(0, origins[(generated + 1) * width + end])
+        for j in range(generated - 1, -1, -1):
+            if (origin := origins[(j + 1) * width + position]) >= 0:
+                chosen[grid.cells[pair] + (position - 1) * given_step + j * generated_step] = True
+                position = origin

@@ -1,0 +1,225 @@
+"""From expected counts to word translation probabilities.
+
+The pooled estimator, for a given word e and a generated word f with prefixes E and F, is
+
+    t(f | e) = 1/2 v(e, f) / (c(e) + a)  +  1/2 v(E, F) / (c(E) + a) p(f | F)
+               + s likeness(e, f)^2 / (frequency(e) + a)  +  (b / (c(e) + a) + r) p(f)
+
+The evidence v is a count less most of what one cell typically adds to it: c - 0.9 sum(q^2) / c
+over the cells' posteriors q. So a link can hardly vote for itself, as in leave-one-out training,
+and rare words stop collecting whatever is unexplained in their sentence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.align.cells import CellIndex
+from dragoman.align.settings import Training
+from dragoman.align.spelling import MOST_ALIKE
+from dragoman.align.words import Side, Words
+from dragoman.core.compile import kernel
+from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.threads import parallel_map
+from dragoman.core.types import Array, Bytes, Floats, Ids, Longs, Singles
+
+SUM, SQUARES = 0, 1  # the columns of counts
+WORD, PREFIX = 0, 1  # the columns of evidence
+LEAST_PROBABILITY = 1e-12
+DIRICHLET = 0.01  # the prior of variational Bayes
+
+_LEFT_OUT = 0.9
+_SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 3.0, 0.5, 1e-4  # a, s, b and r above
+_ENTRIES_PER_TASK = 1 << 19
+
+
+class Totals(NamedTuple):
+    """The denominators of one direction. Each has a last element, 0, for unknown words."""
+
+    words: Singles  # (given words + 1,)
+    prefixes: Singles  # (given prefixes + 1,)
+
+
+class Lexicon(NamedTuple):
+    """The evidence worth keeping, under sorted keys: source id << 32 | target id."""
+
+    word_keys: Longs
+    word_counts: Singles
+    word_evidence: Singles
+    prefix_keys: Longs
+    prefix_evidence: Singles
+
+    @classmethod
+    def of(
+        cls, entries: tuple[Ids, Ids], sides: tuple[Side, Side], counts: Floats, evidence: Singles
+    ) -> "Lexicon":
+        kept = np.flatnonzero(evidence[:, WORD] != 0)
+        keys = _keys(entries[0][kept], entries[1][kept])
+        order = np.argsort(keys)
+        kept = kept[order]
+        pooled = np.flatnonzero(evidence[:, PREFIX] != 0)
+        prefixes = (side.prefix_of[words[pooled]] for side, words in zip(sides, entries))
+        prefix_keys, first = np.unique(_keys(*prefixes), return_index=True)
+        word_values = counts[kept, SUM].astype(np.float32), evidence[kept, WORD]
+        return cls(keys[order], *word_values, prefix_keys, evidence[pooled[first], PREFIX])
+
+    def look_up(self, entries: tuple[Ids, Ids], words: tuple[Words, Words]) -> Singles:
+        """The (entries, 2) evidence for the words of a new text."""
+        evidence = np.zeros((len(entries[0]), 2), np.float32)
+        for column, ids, known, values in (
+            (WORD, (words[0].ids, words[1].ids), self.word_keys, self.word_evidence),
+            (
+                PREFIX,
+                (words[0].prefixes, words[1].prefixes),
+                self.prefix_keys,
+                self.prefix_evidence,
+            ),
+        ):
+            if len(known):
+                keys = _keys(ids[0][entries[0]], ids[1][entries[1]])
+                slots = known[:-1].searchsorted(keys)
+                evidence[:, column] = values[slots] * (known[slots] == keys)
+        return evidence
+
+
+def _keys(sources: Ids, targets: Ids) -> Longs:
+    """Negative if either word is unknown."""
+    return sources.astype(np.int64) << 32 | targets
+
+
+class Estimate(NamedTuple):
+    evidence: Singles  # (entries, 2)
+    totals: tuple[Totals, Totals]  # by given side
+
+
+def estimate(
+    index: CellIndex,
+    sides: tuple[Side, Side],
+    counts: Floats,
+    training: Training,
+    least_count: float,
+    threads: int | None,
+) -> Estimate:
+    """Weigh the counts of the training corpus. Pooled ones up to `least_count` are dropped."""
+    sources, targets = index.words
+    evidence = np.zeros((len(index), 2), np.float32)
+    prefix_starts = index.first_entry[offsets_from(np.bincount(sides[0].prefix_of))]
+    sums = [np.zeros(len(side.vocabulary)) for side in sides]
+
+    def weigh(prefixes: tuple[int, int]) -> list[Floats]:
+        starts = prefix_starts[prefixes[0] : prefixes[1] + 1]
+        part = slice(starts[0], starts[-1])
+        if training.estimator == "pooled":
+            pool = np.zeros((len(sides[1].prefixes), 2))
+            _pool(starts, targets, sides[1].prefix_of, counts, pool, least_count, evidence)
+        elif training.estimator == "bayes":
+            evidence[part, WORD] = _exp_digamma(counts[part, SUM] + DIRICHLET)
+        else:
+            evidence[part, WORD] = counts[part, SUM]
+        partial = [np.zeros_like(total) for total in sums]
+        _add_up(sources[part], targets[part], counts[part], *partial)
+        return partial
+
+    for partial in parallel_map(weigh, shards(prefix_starts, _ENTRIES_PER_TASK), threads):
+        sums = [total + more for total, more in zip(sums, partial)]
+    totals = []
+    for side, words, total in zip(sides, index.words, sums):
+        if training.estimator == "bayes":
+            total = _exp_digamma(total + DIRICHLET * np.bincount(words, None, len(total)).clip(1))
+        both = total, np.bincount(side.prefix_of, total)
+        totals.append(Totals(*(np.append(values, 0).astype(np.float32) for values in both)))
+    return Estimate(evidence, (totals[0], totals[1]))
+
+
+def _exp_digamma(values: Floats) -> Floats:
+    """By the asymptotic series, after six steps of the recurrence."""
+    large = values + 6
+    series = np.log(large) - 1 / (2 * large) - 1 / (12 * large**2) + 1 / (120 * large**4)
+    return np.exp(series - sum(1 / (values + step) for step in range(6)))
+
+
+@kernel
+def _add_up(
+    sources: Ids, targets: Ids, counts: Floats, of_source: Floats, of_target: Floats
+) -> None:
+    for entry in range(len(counts)):
+        of_source[sources[entry]] += counts[entry, SUM]
+        of_target[targets[entry]] += counts[entry, SUM]
+
+
+@kernel(inline=True)
+def _leave_one_out(counts: Floats, row: int, least_count: float) -> float:
+    count = counts[row, SUM]
+    return count - _LEFT_OUT * counts[row, SQUARES] / count if count > least_count else 0.0
+
+
+@kernel
+def _pool(
+    starts: Longs,
+    targets: Ids,
+    prefix_of: Ids,
+    counts: Floats,
+    pool: Floats,
+    least_count: float,
+    evidence: Singles,
+) -> None:
+    """Fill in the evidence of each source prefix's entries, which begin at `starts`."""
+    for prefix in range(len(starts) - 1):
+        for entry in range(starts[prefix], starts[prefix + 1]):
+            row = prefix_of[targets[entry]]
+            pool[row, SUM] += counts[entry, SUM]
+            pool[row, SQUARES] += counts[entry, SQUARES]
+        for entry in range(starts[prefix], starts[prefix + 1]):
+            evidence[entry, WORD] = _leave_one_out(counts, entry, least_count)
+            evidence[entry, PREFIX] = _leave_one_out(pool, prefix_of[targets[entry]], least_count)
+        for entry in range(starts[prefix], starts[prefix + 1]):
+            row = prefix_of[targets[entry]]
+            pool[row, SUM] = pool[row, SQUARES] = 0
+
+
+class Factors(NamedTuple):
+    """What each term of the formula is multiplied by."""
+
+    word: Singles  # (given words,)
+    prefix: Singles  # (given words,)
+    spelling: Singles  # (given words,)
+    unseen: Singles  # (given words,)
+    share: Singles  # (generated words,)
+    unigram: Singles  # (generated words,)
+
+    @classmethod
+    def of(cls, given: Words, generated: Words, totals: Totals, training: Training) -> "Factors":
+        terms: list[Array]
+        if training.estimator == "pooled":
+            per_count = 1 / (totals.words[given.ids] + _SMOOTHING)
+            terms = [
+                0.5 * per_count,
+                0.5 / (totals.prefixes[given.prefixes] + _SMOOTHING),
+                _SPELLING / MOST_ALIKE**2 / (given.frequency + _SMOOTHING),
+                _UNSEEN * per_count + _RANDOM,
+            ]
+        else:
+            terms = [1 / totals.words[given.ids].clip(1e-30)] + [given.frequency * 0] * 3
+        return cls(terms[0], terms[1], terms[2], terms[3], generated.share, generated.unigram)
+
+
+@kernel
+def fill_probabilities(
+    given: Ids,
+    generated: Ids,
+    evidence: Singles,
+    likeness: Bytes,
+    factors: Factors,
+    table: Singles,
+    column: int,
+) -> None:
+    """Evaluate the formula for each entry."""
+    for entry in range(len(table)):
+        e, f, alike = given[entry], generated[entry], np.float32(likeness[entry])
+        table[entry, column] = max(
+            evidence[entry, WORD] * factors.word[e]
+            + evidence[entry, PREFIX] * factors.prefix[e] * factors.share[f]
+            + alike * alike * factors.spelling[e]
+            + factors.unseen[e] * factors.unigram[f],
+            np.float32(LEAST_PROBABILITY),
+        )

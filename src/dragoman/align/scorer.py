@@ -1,0 +1,107 @@
+"""A model made ready for the words of one text."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.align.cells import Beliefs, Shard
+from dragoman.align.lexicon import Factors, Totals, fill_probabilities
+from dragoman.align.positions import Counts, Positions
+from dragoman.align.settings import Training
+from dragoman.align.words import Words
+from dragoman.core.compile import kernel
+from dragoman.core.intrinsics import prefetch
+from dragoman.core.threads import parallel_run
+from dragoman.core.types import Bytes, Flags, Ids, Singles
+
+_ENTRIES_PER_TASK = 1 << 19
+_LOOK_AHEAD = 32
+
+
+class Parameters(NamedTuple):
+    """One direction, but for its lexicon."""
+
+    totals: Totals
+    nulls: Singles  # (generated words + 1,) t(word | null); the last is for unknown words
+    positions: Positions
+
+
+class Entries(NamedTuple):
+    """The words that co-occur in a text."""
+
+    ids: tuple[Ids, Ids]  # (entries,) into `words`, by side
+    words: tuple[Words, Words]
+    likeness: Bytes  # (entries,)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Its dictionaries and results are keyed by each direction's given side."""
+
+    words: tuple[Words, Words]
+    directions: dict[int, Parameters]
+    table: Singles  # (entries, directions) word probabilities, side by side to share a cache line
+
+    @classmethod
+    def of(
+        cls,
+        entries: Entries,
+        evidence: dict[int, Singles],
+        directions: dict[int, Parameters],
+        training: Training,
+        threads: int | None,
+    ) -> "Scorer":
+        ids, words, likeness = entries
+        table = np.empty((len(likeness), len(directions)), np.float32)
+        factors = {
+            side: Factors.of(words[side], words[1 - side], direction.totals, training)
+            for side, direction in directions.items()
+        }
+
+        def fill(first: int) -> None:
+            part = slice(first, first + _ENTRIES_PER_TASK)
+            for column, side in enumerate(directions):
+                facts = ids[side][part], ids[1 - side][part], evidence[side][part], likeness[part]
+                fill_probabilities(*facts, factors[side], table[part], column)
+
+        parallel_run(fill, range(0, len(table), _ENTRIES_PER_TASK), threads)
+        return cls(words, directions, table)
+
+    def infer(self, shard: Shard, counting: bool) -> tuple[dict[int, Beliefs], dict[int, Counts]]:
+        """The posteriors of a shard, and its partial position counts if `counting`."""
+        beliefs, counts = self._weights(shard), {}
+        for side, direction in self.directions.items():
+            grid, classes = shard.grid.seen_from(side), self._classes(shard, side)
+            counts[side] = direction.positions.infer(grid, classes, beliefs[side], counting)
+        return beliefs, counts
+
+    def best_links(self, shard: Shard) -> dict[int, Flags]:
+        """The cells of the Viterbi alignments."""
+        return {
+            side: self.directions[side].positions.best_links(
+                shard.grid.seen_from(side), self._classes(shard, side), weights
+            )
+            for side, weights in self._weights(shard).items()
+        }
+
+    def _classes(self, shard: Shard, side: int) -> Ids:
+        return self.words[side].jump_class.take(shard.words[side])
+
+    def _weights(self, shard: Shard) -> dict[int, Beliefs]:
+        links = np.empty((len(self.directions), len(shard.entries)), np.float32)
+        _gather(self.table, shard.entries, links[0], links[-1])
+        weights = {}
+        for row, (side, direction) in zip(links, self.directions.items()):
+            nulls = direction.nulls.take(self.words[1 - side].ids.take(shard.words[1 - side]))
+            weights[side] = Beliefs(row, nulls, np.empty(len(shard.grid.cells) - 1))
+        return weights
+
+
+@kernel
+def _gather(table: Singles, entries: Ids, first: Singles, last: Singles) -> None:
+    columns = table.shape[1]
+    for cell in range(len(entries)):
+        prefetch(table, entries[min(cell + _LOOK_AHEAD, len(entries) - 1)] * columns)
+        entry = np.uint32(entries[cell])
+        first[cell], last[cell] = table[entry, 0], table[entry, np.uint32(columns - 1)]
