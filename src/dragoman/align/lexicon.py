@@ -29,7 +29,7 @@ LEAST_PROBABILITY = 1e-12
 DIRICHLET = 0.01  # the prior of variational Bayes
 
 _LEFT_OUT = 0.9
-_SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 3.0, 0.5, 1e-4  # a, s, b and r above
+_SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 1.5, 0.5, 0.003  # a, s, b and r above
 _ENTRIES_PER_TASK = 1 << 19
 
 

@@ -9,7 +9,7 @@ ModelName = Literal["model1", "model2", "diagonal", "hmm"]
 Estimator = Literal["pooled", "plain", "bayes"]
 Direction = Literal["both", "forward", "reverse"]
 Heuristic = Literal["intersect", "union", "grow-diag", "grow-diag-final", "grow-diag-final-and"]
-Combination = Literal["average", "forward", "reverse", Heuristic]
+Combination = Literal["grow-posteriors", "forward", "reverse", Heuristic]
 
 LONGEST_SIDE = 10_000
 _MOST_CELLS = 2**31 - 1  # entries are numbered in 32 bits
@@ -98,16 +98,16 @@ class Decoding:
     """How to read links off a model.
 
     Attributes:
-        threshold: Keep links whose posterior is above this. Lower gives more links, higher
+        threshold: Keep links whose confidence is above this. Lower gives more links, higher
             gives surer ones.
-        combine: `average` thresholds the mean of the trained directions' posteriors. The others
-            decode each direction by itself, then keep one or symmetrise them.
-        viterbi: Take each direction's best alignment instead. `average` then keeps the links
-            that more than `threshold` of the directions chose.
+        combine: `grow-posteriors` takes the geometric mean of the two directions' posteriors,
+            raised where one direction extends an agreed link to the next word. The others
+            threshold each direction by itself, then keep one or symmetrise them.
+        viterbi: Put each direction's best alignment in place of its posteriors.
     """
 
     threshold: float = 0.5
-    combine: Combination = "average"
+    combine: Combination = "grow-posteriors"
     viterbi: bool = False
 
     def __post_init__(self) -> None:
@@ -116,7 +116,7 @@ class Decoding:
 
     def require_directions(self, training: Training) -> None:
         for reverse, other in ((False, "reverse"), (True, "forward")):
-            if self.combine not in ("average", other):
+            if self.combine not in ("grow-posteriors", other):
                 training.require_side(reverse)
 
 

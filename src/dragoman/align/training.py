@@ -27,7 +27,7 @@ from dragoman.text.reading import corpus_from_lines
 Dictionary = Iterable[tuple[str, str]] | Mapping[str, str]
 
 _DICTIONARY_COUNT = 3.0  # an entry is worth this many sightings
-_NEGLIGIBLE = 0.05  # the pooled estimator skips posteriors under this, divided by the pair's area
+_NEGLIGIBLE = 0.2  # the pooled estimator skips posteriors under this, divided by the pair's area
 _LEAST_KEPT_COUNT = 0.01  # and leaves smaller counts out of the finished model
 _LOOK_AHEAD = 16
 
