@@ -68,7 +68,7 @@ def _grow(grid: Grid, forward: Singles, reverse: Singles, agreed: Singles, resul
 
 
 def _scores(shard: Shard, scorer: Scorer, beliefs: dict[int, Beliefs]) -> Singles:
-    """How much likelier each word is for knowing the other side: a ratio r, given as r / (1 + r)."""
+    """r / (1 + r), where knowing the other side makes the average word r times as likely."""
     gain, tokens = np.zeros((2, len(shard.grid.cells) - 1))
     for side, belief in beliefs.items():
         grid = shard.grid.seen_from(side)

@@ -54,35 +54,35 @@ class Lexicon(NamedTuple):
         cls, entries: tuple[Ids, Ids], sides: tuple[Side, Side], counts: Floats, evidence: Singles
     ) -> "Lexicon":
         kept = np.flatnonzero(evidence[:, WORD] != 0)
-        keys = _keys(entries[0][kept], entries[1][kept])
+        keys = pack_words(entries[0][kept], entries[1][kept])
         order = np.argsort(keys)
         kept = kept[order]
         pooled = np.flatnonzero(evidence[:, PREFIX] != 0)
         prefixes = (side.prefix_of[words[pooled]] for side, words in zip(sides, entries))
-        prefix_keys, first = np.unique(_keys(*prefixes), return_index=True)
+        prefix_keys, first = np.unique(pack_words(*prefixes), return_index=True)
         word_values = counts[kept, SUM].astype(np.float32), evidence[kept, WORD]
         return cls(keys[order], *word_values, prefix_keys, evidence[pooled[first], PREFIX])
 
-    def look_up(self, entries: tuple[Ids, Ids], words: tuple[Words, Words]) -> Singles:
+    def evidence_for(self, entries: tuple[Ids, Ids], words: tuple[Words, Words]) -> Singles:
         """The (entries, 2) evidence for the words of a new text."""
-        evidence = np.zeros((len(entries[0]), 2), np.float32)
-        for column, ids, known, values in (
-            (WORD, (words[0].ids, words[1].ids), self.word_keys, self.word_evidence),
-            (
-                PREFIX,
-                (words[0].prefixes, words[1].prefixes),
-                self.prefix_keys,
-                self.prefix_evidence,
-            ),
-        ):
-            if len(known):
-                keys = _keys(ids[0][entries[0]], ids[1][entries[1]])
-                slots = known[:-1].searchsorted(keys)
-                evidence[:, column] = values[slots] * (known[slots] == keys)
+        source, target = words
+        word_keys = pack_words(source.ids[entries[0]], target.ids[entries[1]])
+        prefix_keys = pack_words(source.prefixes[entries[0]], target.prefixes[entries[1]])
+        evidence = np.empty((len(word_keys), 2), np.float32)
+        evidence[:, WORD] = look_up(self.word_keys, self.word_evidence, word_keys)
+        evidence[:, PREFIX] = look_up(self.prefix_keys, self.prefix_evidence, prefix_keys)
         return evidence
 
 
-def _keys(sources: Ids, targets: Ids) -> Longs:
+def look_up(known: Longs, values: Singles, keys: Longs) -> Singles:
+    """Each key's value, or 0."""
+    if not len(known):
+        return np.zeros(len(keys), np.float32)
+    slots = known[:-1].searchsorted(keys)
+    return values[slots] * (known[slots] == keys)
+
+
+def pack_words(sources: Ids, targets: Ids) -> Longs:
     """Negative if either word is unknown."""
     return sources.astype(np.int64) << 32 | targets
 

@@ -25,10 +25,10 @@ def read_links(path: StrPath, one_based: bool, encoding: str) -> tuple[Ids, Long
         keys = np.empty(len(text) // 4, np.int64)
         count, stop = _parse(text, int(one_based), keys)
         if stop < len(text):
+            word = text[stop : stop + 40].tobytes().split()[0].decode(errors="replace")
             raise DragomanError(
-                f"{text[stop : stop + 40].tobytes().split()[0].decode(errors='replace')!r} is not a "
-                f"link; write i-j, or i?j if unsure, with positions from {int(one_based)} to "
-                f"{POSITIONS - 1:,}",
+                f"{word!r} is not a link; write i-j, or i?j if unsure, "
+                f"with positions from {int(one_based)} to {POSITIONS - 1:,}",
                 path,
                 lines_read + text[:stop].tobytes().count(NEWLINE) + 1,
             )

@@ -30,6 +30,11 @@ class Iteration(NamedTuple):
     forward: float | None
     reverse: float | None
 
+    def __str__(self) -> str:
+        values = {"forward": self.forward, "reverse": self.reverse}
+        shown = (f"{value:.1f} {name}" for name, value in values.items() if value is not None)
+        return f"{self.model}, iteration {self.number}: log-likelihood {', '.join(shown)}"
+
 
 class TranslationTable(NamedTuple):
     """Word translation probabilities. Words are case-folded if the aligner folds case."""
@@ -67,7 +72,7 @@ class Model:
         if self.training.fold_case:
             source, target = list(map(str.casefold, source)), list(map(str.casefold, target))
         words = self.sides[0].look_up(source), self.sides[1].look_up(target)
-        found = {side: lexicon.look_up(ids, words) for side, lexicon in self.lexicons.items()}
+        found = {side: lexicon.evidence_for(ids, words) for side, lexicon in self.lexicons.items()}
         evidence = {side: found[self.training.owner(side)] for side in self.directions}
         entries = Entries(ids, words, likeness(source, target, ids, threads=1))
         return Scorer.of(entries, evidence, self.directions, self.training, threads=1)

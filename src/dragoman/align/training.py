@@ -144,11 +144,8 @@ class Trainer:
         for number in range(1, iterations + 1):
             totals = self._count(self._estimate(0)[0])
             self.history.append(Iteration(model, number, totals.get(0), totals.get(1)))
-            per_word = {side: totals[side] / self._tokens[1 - side] for side in sides}
-            shown = (f"{per_word[side]:.4f} {('forward', 'reverse')[side]}" for side in sides)
-            log.info("%s %d: log-likelihood per word %s", model, number, ", ".join(shown))
             yield self.history[-1]
-            mean = sum(per_word.values()) / len(sides)
+            mean = sum(totals[side] / self._tokens[1 - side] for side in sides) / len(sides)
             if tolerance is not None and mean - previous < tolerance:
                 return
             previous = mean

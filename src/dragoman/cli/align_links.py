@@ -1,0 +1,106 @@
+"""`dragoman links`: tools for link files, whichever aligner wrote them."""
+
+import json
+from typing import Annotated, cast, get_args
+
+import typer
+
+from dragoman.align.settings import Heuristic
+from dragoman.cli.options import Encoding, Json, Output, Threads
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import write_lines
+
+app = typer.Typer(no_args_is_help=True, help="Symmetrise, score and draw word alignments.")
+
+OneBased = Annotated[bool, typer.Option("--one-based", help="The links read count from 1.")]
+Links = Annotated[str, typer.Argument(help="A line of i-j for each pair.", metavar="LINKS")]
+
+
+@app.command()
+def symmetrize(
+    forward: Annotated[str, typer.Argument(help="The links of one direction.")],
+    reverse: Annotated[str, typer.Argument(help="Those of the other, also source first.")],
+    heuristic: Annotated[
+        str, typer.Option(help=f"One of {', '.join(get_args(Heuristic))}.", metavar="NAME")
+    ] = "grow-diag-final-and",
+    one_based: OneBased = False,
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Merge the links of two directions."""
+    from dragoman.align import symmetrize as merging
+    from dragoman.align.alignments import Alignments
+
+    first, second = (
+        Alignments.read(path, one_based=one_based, encoding=encoding) for path in (forward, reverse)
+    )
+    merging.symmetrize(first, second, cast(Heuristic, heuristic), threads=threads).write(output)
+
+
+@app.command()
+def score(
+    links: Links,
+    gold: Annotated[
+        str, typer.Option(help="Gold links: i-j if sure, i?j or ipj if possible.", metavar="FILE")
+    ],
+    last: Annotated[
+        bool, typer.Option("--last", help="The gold links are those of the last lines.")
+    ] = False,
+    one_based: OneBased = False,
+    gold_one_based: Annotated[
+        bool, typer.Option("--gold-one-based", help="The gold links count from 1.")
+    ] = False,
+    as_json: Json = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print precision, recall and alignment error rate, in percent."""
+    import numpy as np
+
+    from dragoman.align.alignments import Alignments
+    from dragoman.metrics.aer import alignment_quality
+
+    found = Alignments.read(links, one_based=one_based, encoding=encoding)
+    sure, possible = Alignments.read_gold(gold, one_based=gold_one_based, encoding=encoding)
+    if len(found) > len(sure) and not last and found.offsets[len(sure)] < len(found.links):
+        raise DragomanError(
+            f"{len(found):,} lines, but {gold} has {len(sure):,}; "
+            "give just the lines that have gold links, or use --last",
+            links,
+        )
+    pairs = np.arange(len(found))
+    scored = pairs[max(0, len(found) - len(sure)) :] if last else pairs[: len(sure)]
+    quality = alignment_quality(found.select(scored), sure, possible)
+    if as_json:
+        print(json.dumps(quality._asdict()))
+    else:
+        print("precision {:.2f}\nrecall {:.2f}\nAER {:.2f}".format(*quality))
+
+
+@app.command()
+def show(
+    links: Links,
+    source: Annotated[str, typer.Argument(help="The text, as for align.", metavar="SOURCE_FILE")],
+    target: Annotated[str | None, typer.Argument(metavar="[TARGET_FILE]")] = None,
+    line: Annotated[int, typer.Option(help="The pair to show, from 1.", metavar="N")] = 1,
+    image: Annotated[
+        str | None, typer.Option(help="Draw it in a .png, .svg or .pdf instead.", metavar="FILE")
+    ] = None,
+    one_based: OneBased = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Show one pair's links as a matrix, after checking that every link fits the text."""
+    from dragoman.align.alignments import Alignments
+    from dragoman.align.drawing import AlignedPair
+    from dragoman.align.files import join_batches, read_bitext
+
+    alignments = Alignments.read(links, one_based=one_based, encoding=encoding)
+    sources, targets = join_batches(read_bitext(source, target, encoding=encoding))
+    alignments.require_within(sources.lengths, targets.lengths, links)
+    if not 1 <= line <= len(alignments):
+        raise DragomanError(f"there is no line {line}; choose from 1 to {len(alignments):,}", links)
+    pair = AlignedPair(sources[line - 1], targets[line - 1], alignments[line - 1])
+    if image:
+        pair.save_image(image)
+    else:
+        write_lines("-", [str(pair)])
