@@ -28,13 +28,13 @@ def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
     """
     unfinished: list[str] = []
     unfinished_length = lines_read = 0
-    for text in _decoded(path, encoding):
+    for text, lines_decoded in _decoded(path, encoding):
         finished, newline, rest = text.rpartition("\n")
         if newline:
             block = "".join([*unfinished, finished, newline])
             if not lines_read:
                 block = block.removeprefix("\ufeff")
-            lines_read += block.count("\n")
+            lines_read = lines_decoded
             unfinished, unfinished_length = [], 0
             yield block.replace("\r\n", "\n") if "\r" in block else block
         unfinished.append(rest)
@@ -67,7 +67,8 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
         yield from batch
 
 
-def _decoded(path: StrPath, encoding: str) -> Iterator[str]:
+def _decoded(path: StrPath, encoding: str) -> Iterator[tuple[str, int]]:
+    """Pieces of text, each with the number of lines that have ended so far."""
     try:
         "a".encode(encoding)  # also refuses codecs that are not for text, such as base64
         decoder = codecs.getincrementaldecoder(encoding)()
@@ -82,8 +83,9 @@ def _decoded(path: StrPath, encoding: str) -> Iterator[str]:
             while data := read(_BLOCK_BYTES):
                 text = decoder.decode(data)
                 line += text.count("\n")
-                yield text
-            yield decoder.decode(b"", final=True)
+                yield text, line - 1
+            text = decoder.decode(b"", final=True)
+            yield text, line - 1 + text.count("\n")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(encoding, "replace").count("\n")

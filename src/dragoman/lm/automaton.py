@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.intrinsics import float_from_bits
+from dragoman.core.intrinsics import float_from_bits, prefetch
 from dragoman.core.ragged import are_within, offsets_from, shards
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Ids, Longs, Singles
@@ -35,6 +34,7 @@ from dragoman.text.ngrams import Level
 
 MAX_WORDS = 40_000_000  # their slots must fit in a record's first field
 MAX_LOGARITHM = 1e10  # in size, unless it is that of zero
+_LOOK_AHEAD = 16
 _ARCS_PER_TASK = 1 << 18
 
 
@@ -63,19 +63,26 @@ class _Arcs(NamedTuple):
 
 
 def pack(tables: Sequence[Table], threads: int | None = None) -> Ids:
-    """The automaton of a back-off model, given its tables from the unigrams up."""
-    records = [_place_root(tables[0])]
-    size = HEADER_SIZE + ARC_SIZE * len(tables[0].logps)
-    for length, (shorter, table) in enumerate(pairwise(tables), 1):
-        suffix_states = records[-1].states.take(shorter.level.suffixes)
-        first_arcs = offsets_from(np.bincount(table.level.contexts, minlength=len(suffix_states)))
-        states, backoffs = np.empty_like(suffix_states), table.backoffs.view(np.int32)
-        records.append(_Records(length, states, suffix_states, backoffs, first_arcs))
-        size = _place(records[-1], size)
+    """The automaton of a back-off model, given its tables from the unigrams up.
+
+    A context's record is followed by those of the contexts that end in it, so backing off from a
+    rare context tends to stay within a cache line or a page.
+    """
+    records = [_unplaced(length, table) for length, table in enumerate(tables)]
+    suffixes = [np.zeros(1, np.int32), *(table.level.suffixes for table in tables[:-1])]
+    spans = [np.zeros(len(each), np.int64) for each in [suffixes[0], *suffixes]]
+    for length in reversed(range(len(tables))):
+        _measure(records[length], suffixes[length], spans[length + 1], spans[length])
+    size, spans[0][0] = spans[0][0], 0
     if size > MAX_STATE or len(tables[0].logps) > MAX_WORDS:
         raise DragomanError(
             f"the model would exceed 8 GB or {MAX_WORDS:,} words; prune it, or lower its order"
         )
+    for length, contexts in enumerate(records):
+        if length:
+            records[length - 1].states.take(suffixes[length], out=contexts.suffix_states)
+        _place(contexts, suffixes[length], spans[length + 1], spans[length])
+    del spans
     model = np.empty(size, np.int32)
     next_states = [longer.states for longer in records[1:]]
     next_states.append(records[-1].states.take(tables[-1].level.suffixes))
@@ -130,43 +137,49 @@ def _are_logarithms(values: Singles) -> bool:
     return bool(((np.abs(values) < MAX_LOGARITHM) | (values == -np.inf)).all())
 
 
-def _place_root(unigrams: Table) -> _Records:
-    zero = np.zeros(1, np.int32)
-    return _Records(0, zero, zero, zero, np.array([0, len(unigrams.logps)], np.int64))
+def _unplaced(length: int, table: Table) -> _Records:
+    first_arcs = offsets_from(np.bincount(table.level.contexts, minlength=len(table.backoffs)))
+    states, suffix_states = np.zeros((2, len(table.backoffs)), np.int32)
+    return _Records(length, states, suffix_states, table.backoffs.view(np.int32), first_arcs)
 
 
 @kernel(inline=True)
-def _slots_for(arcs: int, length: int) -> int:
-    return arcs if arcs <= MAX_LISTED_ARCS or length == 0 else arcs + arcs // 2
-
-
-@kernel(inline=True)
-def _needs_record(records: _Records, context: int) -> bool:
-    has_arcs = records.first_arcs[context + 1] > records.first_arcs[context]
-    return has_arcs or (records.backoffs[context] & MAX_STATE) != 0  # either sign of zero
+def _record_size(records: _Records, context: int) -> int:
+    """Zero for a context that cannot change a score."""
+    arcs = records.first_arcs[context + 1] - records.first_arcs[context]
+    slots = arcs if arcs <= MAX_LISTED_ARCS or records.length == 0 else arcs + arcs // 2
+    has_backoff = (records.backoffs[context] & MAX_STATE) != 0  # either sign of zero is none
+    return HEADER_SIZE + ARC_SIZE * slots if arcs > 0 or has_backoff else 0
 
 
 @kernel
-def _place(records: _Records, size: int) -> int:
-    """Fill `records.states`, appending to a model of this size; return its new size."""
-    for context in range(len(records.states)):
-        if _needs_record(records, context):
-            records.states[context] = size
-            arcs = records.first_arcs[context + 1] - records.first_arcs[context]
-            size += HEADER_SIZE + ARC_SIZE * _slots_for(arcs, records.length)
-        else:
-            records.states[context] = records.suffix_states[context]
-    return size
+def _measure(records: _Records, suffixes: Ids, spans: Longs, shorter_spans: Longs) -> None:
+    """A context's span is the size of its record and of the spans of those that end in it."""
+    for context in range(len(suffixes)):
+        spans[context] += _record_size(records, context)
+        shorter_spans[suffixes[context]] += spans[context]
+
+
+@kernel
+def _place(records: _Records, suffixes: Ids, spans: Longs, shorter_free: Longs) -> None:
+    """Fill `records.states`, and replace each span by the offset of its first free field."""
+    for context in range(len(suffixes)):
+        state, size = shorter_free[suffixes[context]], _record_size(records, context)
+        shorter_free[suffixes[context]] += spans[context]
+        records.states[context] = state if size else records.suffix_states[context]
+        spans[context] = state + size
 
 
 @kernel
 def _write(model: Ids, records: _Records, arcs: _Arcs, start: int, stop: int) -> None:
     for context in range(start, stop):
-        if not _needs_record(records, context):
+        prefetch(model, records.states[min(context + _LOOK_AHEAD, stop - 1)])
+        size = _record_size(records, context)
+        if size == 0:
             continue
         state = records.states[context]
         first, last = records.first_arcs[context], records.first_arcs[context + 1]
-        slots = _slots_for(last - first, records.length)
+        slots = (size - HEADER_SIZE) // ARC_SIZE
         model[state + SHAPE] = slots << LENGTH_BITS | records.length
         model[state + BACKOFF] = records.backoffs[context]
         model[state + SUFFIX] = records.suffix_states[context]

@@ -59,19 +59,21 @@ class NgramCounts:
                 or count them as `unknown` words.
         """
         check_order(order)
+        if min_count < 1 or (max_words is not None and max_words < 1):
+            raise DragomanError("--min-count and --max-words must be at least 1")
+        allowed = None if vocabulary is None else _allowed_words(vocabulary, lowercase)
         policy = choose(Markers, markers)
         splitter = Splitter(tokenized, language, lowercase, characters)
         with stage("Reading the text"):
-            parts = [
-                _without_markers(splitter.corpus(batches, threads), policy, path)
-                for batches, path in sources(text, encoding)
-            ]
-            corpus = parts.pop() if len(parts) == 1 else Corpus.concatenate(parts)
+            parts, path = [], None
+            for batches, path in sources(text, encoding):
+                parts.append(_without_markers(splitter.corpus(batches, threads), policy, path))
+            corpus = parts[0] if len(parts) == 1 else Corpus.concatenate(parts)
+            del parts
         if not len(corpus.tokens):
-            path = text if isinstance(text, str) else None
             raise DragomanError("there are no words to train on; give one sentence a line", path)
         with stage("Counting n-grams"):
-            words = _kept_words(corpus, vocabulary, max_words, min_count)
+            words = _kept_words(corpus, allowed, max_words, min_count)
             corpus = between_markers(corpus, words)
             levels, counts = zip(*count_ngrams(corpus, order))
         return cls(words, levels, counts, splitter)
@@ -165,17 +167,22 @@ def _without_markers(corpus: Corpus, policy: Markers, path: StrPath | None) -> C
     return Corpus(np.delete(corpus.tokens, positions), offsets, corpus.vocabulary)
 
 
-def _kept_words(
-    corpus: Corpus, allowed: Iterable[str] | None, max_words: int | None, min_count: int
-) -> Vocabulary:
-    if min_count < 1 or (max_words is not None and max_words < 1):
-        raise DragomanError("--min-count and --max-words must be at least 1")
-    if isinstance(allowed, str):
+def _allowed_words(vocabulary: Iterable[str], lowercase: bool) -> list[str]:
+    if isinstance(vocabulary, str):
         raise TypeError("expected the vocabulary as a list of words, not as one string")
+    # Sorted, so that a set gives the same bytes in every run.
+    words = sorted(map(str.lower, vocabulary) if lowercase else vocabulary)
+    if not words:
+        raise DragomanError("the vocabulary is empty; list its words, one a line")
+    return words
+
+
+def _kept_words(
+    corpus: Corpus, allowed: list[str] | None, max_words: int | None, min_count: int
+) -> Vocabulary:
     counts = dict(zip(corpus.vocabulary.words, corpus.word_counts().tolist()))
     if allowed is not None:
-        # Sorted, so that a set gives the same bytes in every run.
-        counts = {word: counts.get(word, 0) for word in sorted(allowed)}
+        counts = {word: counts.get(word, 0) for word in allowed}
     least = 0 if allowed is not None and min_count == 1 else min_count
     words = [word for word, count in counts.items() if count >= least and word not in SPECIAL_WORDS]
     words.sort(key=counts.__getitem__, reverse=True)  # small ids are found first, and share pages

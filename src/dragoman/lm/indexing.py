@@ -28,25 +28,17 @@ def index_ngrams(
     tables: list[Longs] = []  # for the bigrams and up, from (context, word) to index
     while len(levels) < len(rows):
         ngrams = listed[len(levels)]
-        if len(levels) > 1:
-            tables[len(levels) - 2 :] = [_table_of(levels[-1])]
         contexts, suffixes = _find_parts(ngrams, levels[-1], tables, threads)
         if min(contexts.min(initial=0), suffixes.min(initial=0)) == MISSING:
             lacking = [ngrams[contexts == MISSING, :-1], ngrams[suffixes == MISSING, 1:]]
             del levels[-1], places[-1], tables[-1]
             listed[len(levels)] = np.concatenate([listed[len(levels)], *lacking])
             continue
-        level, place = _sorted(Level(contexts, ngrams[:, -1].copy(), suffixes))
+        level, table, place = _sorted(ngrams, contexts, suffixes, threads)
+        tables.append(table)
         places.append(place[: len(rows[len(levels)])])
         levels.append(level)
     return levels, places
-
-
-def _table_of(level: Level) -> Longs:
-    table = new_table(len(level.words))
-    for start in range(0, len(level.words), _ROWS_PER_TASK):
-        _insert(table, level, start, min(start + _ROWS_PER_TASK, len(level.words)))
-    return table
 
 
 def _find_parts(
@@ -55,8 +47,7 @@ def _find_parts(
     """The index of each n-gram's context and suffix in the shorter level, or MISSING."""
     contexts, suffixes = np.empty((2, len(ngrams)), np.int32)
 
-    def find_some(start: int) -> None:
-        some = slice(start, start + _ROWS_PER_TASK)
+    def find_some(some: slice) -> None:
         contexts[some], suffixes[some] = ngrams[some, 0], ngrams[some, 1]
         for column, table in enumerate(tables, 1):
             _extend(table, contexts[some], ngrams[some], column)
@@ -67,18 +58,34 @@ def _find_parts(
             for column, table in enumerate(tables, 2):
                 _extend(table, suffixes[some], ngrams[some], column)
 
-    parallel_run(find_some, range(0, len(ngrams), _ROWS_PER_TASK), threads)
+    parallel_run(find_some, _tasks(ngrams), threads)
     return contexts, suffixes
 
 
-def _sorted(listed: Level) -> tuple[Level, Ids]:
-    """A level's distinct n-grams in order, and the place of each listed one."""
-    keys = listed.contexts.astype(np.int64) << 32 | listed.words
-    order = np.argsort(keys)
-    level = Level(*np.empty((3, len(order)), np.int32))
-    places = np.empty(len(order), np.int32)
-    size = _gather_distinct(listed, order, level, places)
-    return Level(*(column[:size] for column in level)), places
+def _sorted(
+    ngrams: Ids, contexts: Ids, suffixes: Ids, threads: int | None
+) -> tuple[Level, Longs, Ids]:
+    """The level of the distinct n-grams, its table, and the place of each row in it."""
+    keys = contexts.astype(np.int64) << 32 | ngrams[:, -1]
+    keys.sort()
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+    level = Level(
+        (keys >> 32).astype(np.int32), keys.astype(np.int32), np.empty_like(keys, np.int32)
+    )
+    table, places = new_table(len(keys)), contexts.copy()
+    for start in range(0, len(keys), _ROWS_PER_TASK):
+        _insert(table, level, start, min(start + _ROWS_PER_TASK, len(keys)))
+
+    def place(some: slice) -> None:
+        _extend(table, places[some], ngrams[some], ngrams.shape[1] - 1)
+        level.suffixes[places[some]] = suffixes[some]
+
+    parallel_run(place, _tasks(ngrams), threads)
+    return level, table, places
+
+
+def _tasks(ngrams: Ids) -> list[slice]:
+    return [slice(start, start + _ROWS_PER_TASK) for start in range(0, len(ngrams), _ROWS_PER_TASK)]
 
 
 @kernel
@@ -96,14 +103,3 @@ def _extend(table: Longs, found: Ids, rows: Ids, column: int) -> None:
         later = min(row + _LOOK_AHEAD, len(found) - 1)
         prefetch(table, 2 * home_slot(table, pack(found[later], rows[later, column])))
         found[row] = find(table, pack(found[row], rows[row, column]))
-
-
-@kernel
-def _gather_distinct(listed: Level, order: Longs, level: Level, places: Ids) -> int:
-    ngram, previous = -1, -1
-    for row in order:
-        key = pack(listed.contexts[row], listed.words[row])
-        ngram += key != previous
-        level.contexts[ngram], level.words[ngram] = listed.contexts[row], listed.words[row]
-        level.suffixes[ngram], places[row], previous = listed.suffixes[row], ngram, key
-    return ngram + 1

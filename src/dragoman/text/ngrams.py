@@ -7,12 +7,14 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
+from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.corpus import Corpus
 
 MAX_TOKENS = (1 << 31) - 1
 _NO_WORD = -1
+_LOOK_AHEAD = 16
 _OCCURRENCES_PER_CALL = 1 << 23
 
 
@@ -99,7 +101,11 @@ def _deal(named: Ids, preceding: Ids, entries: Ids, starts: Longs) -> _Occurrenc
 @kernel
 def _extend_left(named: Ids, preceding: Ids, longer: _Occurrences) -> None:
     """Put each (position, n-gram) into the bucket of the word before it, if it has one."""
+    last = len(named) - 1
     for occurrence in range(len(named)):
+        prefetch(preceding, named[min(occurrence + 2 * _LOOK_AHEAD, last), 0] - 1)
+        soon = preceding[named[min(occurrence + _LOOK_AHEAD, last), 0] - 1]
+        prefetch(longer.entries, 2 * longer.ends[soon])
         position = named[occurrence, 0] - 1
         word = preceding[position]  # -1 is the corpus's last token, which precedes nothing
         if word != _NO_WORD:

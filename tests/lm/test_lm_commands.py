@@ -1,0 +1,94 @@
+import json
+import math
+
+import pytest
+
+from dragoman import LanguageModel, mix_models
+
+PETS = "The cat sat.\nThe dog sat.\n\nThe cat ran.\n"
+LAW = "The bill passed.\nOrder, please.\n"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    for name, text in [("pets", PETS), ("law", LAW)]:
+        (tmp_path / f"{name}.txt").write_text(text)
+        LanguageModel.train(text.splitlines(), 2).save(tmp_path / f"{name}.lm")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def lm(cli, folder):
+    return lambda command, *more, **options: cli("lm", *command.split(), *more, **options)
+
+
+def test_train_convert_and_measure(lm, folder):
+    lm("train - --output model.arpa --order 2", stdin=PETS)
+    assert lm("convert pets.lm -o -").stdout == (folder / "model.arpa").read_text()
+    result = json.loads(lm("perplexity model.arpa law.txt --json").stdout)
+    expected = LanguageModel.load("pets.lm").perplexity("law.txt")
+    assert result["perplexity"] == pytest.approx(expected.perplexity)
+    assert (result["tokens"], result["unknown_words"]) == (10, 5)
+    assert "Tokens, with </s>: 7" in lm("perplexity pets.lm - --tokenized", stdin=LAW).stdout
+
+
+def test_infinite_perplexity_is_valid_json(lm):
+    lm("train pets.txt -o mle.gz --smoothing mle")
+    result = json.loads(lm("perplexity mle.gz law.txt --json").stdout)
+    assert (result["perplexity"], result["impossible_sentences"]) == ("Infinity", 2)
+
+
+def test_score(lm):
+    output = lm("score pets.lm --words --base 10", stdin="The zebra\n\n").stdout
+    first, second = (line.split("\t") for line in output.splitlines())
+    expected = LanguageModel.load("pets.lm").ln_probability("The zebra") / math.log(10)
+    assert (float(first[0]), first[1]) == (pytest.approx(expected), "log10")
+    cells = [cell.split() for cell in first[2:]]
+    assert [(word, length) for word, _, length in cells] == [
+        ("The", "2"),
+        ("<unk>", "1"),
+        ("</s>", "1"),
+    ]
+    assert sum(float(logp) for _, logp, _ in cells) == pytest.approx(expected, abs=1e-5)
+    assert len(second) == 3
+
+
+def test_count_next_and_sample(lm):
+    assert "The cat\t2\n" in lm("count pets.txt --order 2").stdout
+    assert lm("next pets.lm The --top 1 --base 2").stdout.split()[::2] == ["cat", "log2"]
+    expected = LanguageModel.load("pets.lm").sample(3, seed=5)
+    assert lm("sample pets.lm --count 3 --seed 5").stdout.splitlines() == expected
+
+
+def test_mix_and_select(lm):
+    output = lm("mix pets.lm law.lm --held-out pets.txt -o both.lm").stdout.split()
+    weights = mix_models(list(map(LanguageModel.load, output[1::2])), "pets.txt").weights
+    assert list(map(float, output[::2])) == pytest.approx(weights, abs=1e-6)
+    assert "bill" in LanguageModel.load("both.lm")
+    assert lm("select pets.lm law.lm --top 1", stdin=LAW + "The  cat.").stdout == "The  cat.\n"
+
+
+def test_compare(lm, folder):
+    table = lm("compare pets.txt law.txt --orders 1,2 --deltas 0.5 --plot plot.png").stdout
+    assert "add-delta 0.5" in table
+    assert (folder / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train absent.txt -o model.lm", "absent.txt: cannot read"),
+        ("train - -o model.lm", "standard input: there are no words"),
+        ("train pets.txt -o pets.txt", "would replace an input"),
+        ("train pets.txt -o model.lm --prune one", "--prune"),
+        ("perplexity pets.txt pets.lm", "not a language model"),
+        ("perplexity pets.lm -", "no text"),
+        ("perplexity - -", "only once"),
+        ("compare pets.txt law.txt --plot plot.doc", ".png"),
+    ],
+)
+def test_errors(lm, folder, command, message):
+    assert message in lm(command, status=1).stderr
+    assert (folder / "pets.txt").read_text() == PETS
+    assert not (folder / "model.lm").exists()
