@@ -104,7 +104,9 @@ def align(
     Writes a line of i-j for each pair: source position, then target position, from zero.
     """
     switches = {"agreement": apart, "null_word": no_null, "fold_case": keep_case}
-    arguments = locals() | {name: False if off else None for name, off in switches.items()}
+    arguments: dict[str, Any] = locals() | {
+        name: False if off else None for name, off in switches.items()
+    }
     training, decoding = (
         {name: arguments[name] for name in vars(defaults) if arguments[name] is not None}
         for defaults in (DEFAULT_TRAINING, DEFAULT_DECODING)
