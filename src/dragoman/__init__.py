@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dragoman.lm.mixing import mix_models as mix_models
     from dragoman.lm.model import LanguageModel as LanguageModel
     from dragoman.lm.selection import cross_entropy_differences as cross_entropy_differences
+    from dragoman.memory.memory import Memory as Memory
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
@@ -27,6 +28,7 @@ _HOMES = {
     "Forest": "forest.forest",
     "LanguageModel": "lm.model",
     "NgramCounts": "lm.counts",
+    "Memory": "memory.memory",
     "Tokenizer": "text.tokenizer",
     "compare": "metrics.evaluation",
     "compare_smoothers": "lm.comparison",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli import align, align_links, cache, evaluate, lm
+from dragoman.cli import align, align_links, cache, evaluate, lm, memory
 from dragoman.core.progress import show_progress
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -13,6 +13,7 @@ app.command()(evaluate.evaluate)
 app.command()(align.align)
 app.add_typer(align_links.app, name="links")
 app.add_typer(lm.app, name="lm")
+app.add_typer(memory.app, name="memory")
 app.add_typer(cache.app, name="cache")
 
 

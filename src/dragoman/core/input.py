@@ -78,14 +78,12 @@ def _decoded(path: StrPath, encoding: str) -> Iterator[tuple[str, int]]:
         ) from None
     line = 1
     try:
-        with _open(path) as file:
-            read = file.read if is_gzipped(path) else file.read1
-            while data := read(_BLOCK_BYTES):
-                text = decoder.decode(data)
-                line += text.count("\n")
-                yield text, line - 1
-            text = decoder.decode(b"", final=True)
-            yield text, line - 1 + text.count("\n")
+        for data in read_chunks(path):
+            text = decoder.decode(data)
+            line += text.count("\n")
+            yield text, line - 1
+        text = decoder.decode(b"", final=True)
+        yield text, line - 1 + text.count("\n")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(encoding, "replace").count("\n")
@@ -95,6 +93,15 @@ def _decoded(path: StrPath, encoding: str) -> Iterator[tuple[str, int]]:
             path,
             line,
         ) from None
+
+
+def read_chunks(path: StrPath) -> Iterator[bytes]:
+    """Yield the bytes of a file, about a megabyte at a time."""
+    try:
+        with _open(path) as file:
+            read = file.read if is_gzipped(path) else file.read1
+            while data := read(_BLOCK_BYTES):
+                yield data
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DragomanError(
             f"not a whole gzip file ({error}); copy it again, or drop .gz from its name", path

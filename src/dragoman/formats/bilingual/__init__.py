@@ -1,0 +1,1 @@
+"""Files of translation units: TMX, XLIFF, PO and TSV."""
