@@ -71,6 +71,13 @@ def test_impossible_lines_rank_last():
     assert cross_entropy_differences(pets, law, ["zebra"]).tolist() == [math.inf]
 
 
+def test_unknown_words_do_not_decide_a_comparison(data):
+    files = data / "oracles/train.en", data / "oracles/input.en"
+    comparison = compare_smoothers(*files, orders=[3], tokenized=True)
+    assert min(comparison.trials, key=lambda each: each.result.perplexity).label == "good-turing"
+    assert comparison.best.label == "kneser-ney"
+
+
 def test_a_comparison_equals_separate_models(tmp_path):
     comparison = compare_smoothers(iter(PETS), iter(LAW), orders=[3, 1], deltas=[1, 0.1])
     assert len(comparison.trials) == 12

@@ -1,8 +1,9 @@
 """Comparing smoothers, orders and values of delta on held-out text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ from dragoman.lm.smoothing import Smoother
 from dragoman.lm.splitting import Text
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
+_MEASURES = {
+    "Perplexity, all words": attrgetter("perplexity"),
+    "Without unknown words": attrgetter("perplexity_without_unknown"),
+}
 
 
 class Trial(NamedTuple):
@@ -33,28 +38,29 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Prints as a table of perplexities, with a row for each smoother."""
+    """Prints as tables of perplexity with and without unknown words, a row for each smoother."""
 
     trials: list[Trial]
 
     @property
     def best(self) -> Trial:
-        return min(self.trials, key=lambda trial: trial.result.perplexity)
+        """Judged without unknown words: smoothers differ most in what they give to `<unk>`."""
+        return min(
+            self.trials,
+            key=lambda trial: (
+                trial.result.impossible_sentences > 0,
+                trial.result.perplexity_without_unknown,
+            ),
+        )
 
     def __str__(self) -> str:
-        rows = [["Perplexity", *(f"order {trial.order}" for trial in self._rows()[0])]]
-        rows += [[row[0].label, *(_cell(trial.result) for trial in row)] for row in self._rows()]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        ]
+        lines = [self._table(title, measure) + "\n" for title, measure in _MEASURES.items()]
         text = self.best.result
-        lines.append(f"\n{text.tokens} tokens with </s>, of which {text.unknown_words} unknown.")
+        lines.append(f"{text.tokens} tokens with </s>, of which {text.unknown_words} are unknown.")
         if any(trial.result.impossible_sentences for trial in self.trials):
             lines.append(f"inf (N): N of the {text.sentences} sentences have probability zero.")
         if text.perplexity < math.inf:
-            lines.append(f"Best: {self.best.label} at order {self.best.order}.")
+            lines.append(f"Best on known words: {self.best.label} at order {self.best.order}.")
         return "\n".join(lines)
 
     def plot(self, path: StrPath) -> None:
@@ -64,29 +70,40 @@ class Comparison:
         from matplotlib.ticker import LogLocator, NullFormatter
 
         kind = plot_format(path)
-        figure = Figure(figsize=(8.5, 4.5), layout="constrained")
-        axes = figure.subplots()
-        for row in self._rows():
-            finite = [trial for trial in row if trial.result.perplexity < math.inf]
-            note = (
-                "" if finite == row else " (infinite where not drawn)" if finite else " (infinite)"
-            )
-            style = "o-" if row[0].delta is None else "s--"
-            perplexities = [trial.result.perplexity for trial in finite]
-            orders = [trial.order for trial in finite]
-            axes.plot(orders, perplexities, style, markersize=4, label=row[0].label + note)
-        axes.set(xlabel="Order", ylabel="Perplexity on held-out text (lower is better)")
-        axes.set_xticks([trial.order for trial in self._rows()[0]])
+        figure = Figure(figsize=(11, 4.5), layout="constrained")
+        panels = figure.subplots(1, len(_MEASURES), sharey=True)
+        for axes, (title, measure) in zip(panels, _MEASURES.items()):
+            orders = [trial.order for trial in self._rows()[0]]
+            for row in self._rows():
+                values = [measure(trial.result) for trial in row]
+                label = row[0].label + " (infinite if not drawn)" * (math.inf in values)
+                style = "o-" if row[0].delta is None else "s--"
+                axes.plot(orders, values, style, markersize=4, label=label)
+            axes.set(title=title, xlabel="Order", xticks=orders)
+            axes.grid(alpha=0.3)
+        panels[0].set_ylabel("Perplexity on held-out text (lower is better)")
         if self.best.result.perplexity < math.inf:
-            axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axes.yaxis.set_major_formatter("{x:,g}")
-            axes.yaxis.set_minor_formatter(NullFormatter())
-        axes.grid(alpha=0.3)
-        figure.legend(loc="outside right upper", frameon=False)
+            panels[0].set_yscale("log")
+            panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            panels[0].yaxis.set_major_formatter("{x:,g}")
+            panels[0].yaxis.set_minor_formatter(NullFormatter())
+        figure.legend(handles=panels[0].get_lines(), loc="outside right upper", frameon=False)
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
         with atomic_file(path) as file, matplotlib.rc_context({"svg.hashsalt": "dragoman"}):
             figure.savefig(file, format=kind, dpi=150, metadata=undated)
+
+    def _table(self, title: str, measure: Callable[[Perplexity], float]) -> str:
+        def cell(result: Perplexity) -> str:
+            is_finite = measure(result) < math.inf
+            return f"{measure(result):.2f}" if is_finite else f"inf ({result.impossible_sentences})"
+
+        rows = [[title, *(f"order {trial.order}" for trial in self._rows()[0])]]
+        rows += [[row[0].label, *(cell(trial.result) for trial in row)] for row in self._rows()]
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        return "\n".join(
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in rows
+        )
 
     def _rows(self) -> list[list[Trial]]:
         rows: dict[tuple[str, float | None], list[Trial]] = {}
@@ -140,9 +157,3 @@ def plot_format(path: StrPath) -> str:
     if kind not in _PLOT_FORMATS:
         raise DragomanError("cannot tell the kind of plot; end it in .png, .svg or .pdf", path)
     return kind
-
-
-def _cell(result: Perplexity) -> str:
-    if result.impossible_sentences:
-        return f"inf ({result.impossible_sentences})"
-    return f"{result.perplexity:.2f}"
