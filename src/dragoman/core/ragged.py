@@ -33,12 +33,18 @@ def take_rows(values: Array, offsets: Longs, rows: Array) -> tuple[Array, Longs]
     >>> values.tolist(), offsets.tolist()
     ([2, 3, 4, 0, 1], [0, 3, 5])
     """
+    positions, taken = value_positions(offsets, rows)
+    return values[positions], taken
+
+
+def value_positions(offsets: Longs, rows: Array) -> tuple[Longs, Longs]:
+    """Where the values of the given rows stand, and the rows' offsets among those positions."""
     starts = offsets[:-1][rows]
     lengths = offsets[1:][rows] - starts
     taken = offsets_from(lengths)
     positions = np.repeat(starts - taken[:-1], lengths)
     positions += np.arange(taken[-1])
-    return values[positions], taken
+    return positions, taken
 
 
 def shards(offsets: Longs, size: int) -> list[tuple[int, int]]:
@@ -51,12 +57,12 @@ def shards(offsets: Longs, size: int) -> list[tuple[int, int]]:
     return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1})))
 
 
-def are_offsets(offsets: Array, values: int) -> bool:
-    """Whether these offsets rise from zero to exactly this many values."""
+def are_offsets(offsets: Array, values: int, start: int = 0) -> bool:
+    """Whether these offsets rise from `start` to exactly this many values."""
     return bool(
         offsets.ndim == 1
         and len(offsets) > 0
-        and offsets[0] == 0
+        and offsets[0] == start
         and offsets[-1] == values
         and (offsets[1:] >= offsets[:-1]).all()
     )

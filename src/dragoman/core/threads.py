@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -50,7 +51,7 @@ def parallel_map(
     pending: deque[Future[Result]] = deque()
     try:
         for item in chain(first_two, items):
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(copy_context().run, function, item))
             if len(pending) > _TASKS_AHEAD_PER_THREAD * count:
                 yield _result(pending.popleft())
         while pending:

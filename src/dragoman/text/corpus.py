@@ -73,6 +73,13 @@ class Corpus:
         """The sentences at these indexes, or under this mask, with the same vocabulary."""
         return Corpus(*take_rows(self.tokens, self.offsets, sentences), self.vocabulary)
 
+    def compact(self) -> "Corpus":
+        """The same sentences, with only the words that occur in them as the vocabulary."""
+        occurs = self.word_counts() > 0
+        new_ids = np.cumsum(occurs, dtype=np.int32) - 1
+        words = self.vocabulary.decode(np.flatnonzero(occurs).astype(np.int32))
+        return Corpus(new_ids.take(self.tokens), self.offsets, Vocabulary(words))
+
     def map_words(self, function: Callable[[str], str]) -> "Corpus":
         """Replace every word, calling `function` once for each distinct one."""
         numbering = Numbering()

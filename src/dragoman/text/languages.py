@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from dragoman.formats.language_codes import primary_code
+
 
 class Conventions(NamedTuple):
     abbreviations: str = ""  # keep their full stop, in any letter case
@@ -35,11 +37,3 @@ _CONVENTIONS = {
 def conventions(language: str) -> Conventions:
     """For a code such as `fr`, `FR-CA` or `pt_BR`."""
     return _CONVENTIONS.get(primary_code(language), Conventions())
-
-
-def primary_code(language: str) -> str:
-    """
-    >>> primary_code("pt_BR")
-    'pt'
-    """
-    return language.lower().replace("_", "-").partition("-")[0]

@@ -1,5 +1,6 @@
 """From lines of text to a corpus, splitting on ASCII whitespace in a kernel."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -15,6 +16,7 @@ from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
 NEWLINE = ord("\n")
+_TOKEN = re.compile(r"\S+", re.ASCII)
 _LINES_PER_BLOCK = 16_384
 
 
@@ -28,6 +30,11 @@ def corpus_from_lines(lines: Iterable[str], threads: int | None = None) -> Corpu
     if isinstance(lines, str | bytes):
         raise TypeError("expected an iterable of lines, not one string")
     return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads))
+
+
+def split_tokens(line: str) -> list[str]:
+    """One line, split as a corpus is."""
+    return _TOKEN.findall(line)
 
 
 def split_block(block: str) -> Corpus:
