@@ -1,0 +1,39 @@
+"""The features that score a translation, and the order of their columns.
+
+    rule table scores | words, phrases, unknown | reordering | language models | distortion
+
+Signs follow Moses, so that its weights mean the same here.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dragoman.rules.table import RuleTable
+
+UNKNOWN_WORD_SCORE = -100.0
+PENALTIES = ("words", "phrases", "unknown")  # minus the length; the count; -100 for each copy
+REORDERING = tuple(
+    f"{orientation}_{neighbour}"
+    for neighbour in ("previous", "next")
+    for orientation in ("monotone", "swap", "jump")
+)
+DISTORTION = "distortion"  # minus the distance jumped
+
+
+class Columns(NamedTuple):
+    """Where the features that depend on a rule's context begin."""
+
+    reordering: int
+    language_models: int
+    distortion: int
+
+
+def feature_names(table: RuleTable, language_models: Iterable[str]) -> list[str]:
+    reordering = REORDERING[: table.rules.reordering.shape[1]]
+    return [*table.feature_names, *PENALTIES, *reordering, *language_models, DISTORTION]
+
+
+def columns(table: RuleTable, language_models: int) -> Columns:
+    reordering = len(table.feature_names) + len(PENALTIES)
+    first_model = reordering + table.rules.reordering.shape[1]
+    return Columns(reordering, first_model, first_model + language_models)

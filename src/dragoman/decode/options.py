@@ -1,0 +1,207 @@
+"""Translation options: the rules that apply to a batch of sentences, scored and ranked once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.core.compile import kernel
+from dragoman.core.hashtable import mix
+from dragoman.core.ragged import offsets_from, row_of_each_value, value_positions
+from dragoman.core.types import Array, Floats, Ids, Longs, Singles
+from dragoman.core.weights import Weights
+from dragoman.decode.features import UNKNOWN_WORD_SCORE, columns
+from dragoman.decode.language_models import SCORED_WORD, Models, Reader, score_alone
+from dragoman.rules.table import MONOTONE, NO_NODE, ORIENTATIONS, Rules, RuleTable
+from dragoman.text.vocabulary import UNKNOWN, Numbering
+
+# Scores are weighted sums.
+OPTION = np.dtype(
+    [
+        ("score", np.float32),  # of the features that need no context
+        ("estimate", np.float32),  # the same, plus the language models with no context
+        ("previous", np.float32, (ORIENTATIONS,)),  # for each orientation to the phrase before
+        ("next", np.float32, (ORIENTATIONS,)),
+        ("first", np.int32),  # its range of `Options.words`
+        ("stop", np.int32),
+        ("rule", np.int32),  # in `Batch.rules`
+        ("next_key", np.int64),  # equal for options with equal `next`
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A sentence to translate."""
+
+    words: Sequence[str]  # spelled as in the rule table
+    copies: Sequence[Sequence[str]] | None = None  # what to write for a word that has no rule
+    forced: Mapping[int, Sequence[str]] = field(default_factory=dict)  # a word's only translation
+    pinned: bool = False  # the first word is translated first
+
+
+class Options(NamedTuple):
+    options: Array  # of OPTION, each source phrase's best first
+    words: Array  # (models, symbols) of SCORED_WORD
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The options of some sentences. Those that share a source phrase share its options."""
+
+    options: Options
+    spans: list[Ids]  # for each sentence, (start, length - 1, 2) the range of the span's options
+    rules: Rules  # `features` ends with the penalties
+    word_ids: Ids  # (symbols,) in `words`, or counted on from there in `new_words`
+    words: list[str]
+    new_words: list[str]
+
+    def target(self, option: int) -> list[str]:
+        record = self.options.options[option]
+        return self.spell(self.word_ids[record["first"] : record["stop"]])
+
+    def spell(self, word_ids: Ids) -> list[str]:
+        known = len(self.words)
+        return [
+            self.words[word] if word < known else self.new_words[word - known]
+            for word in word_ids.tolist()
+        ]
+
+
+def collect_options(
+    sources: Sequence[Source],
+    table: RuleTable,
+    readers: Mapping[str, Reader],
+    models: Models,
+    weights: Weights,
+    limit: int,
+) -> Batch:
+    """Look up every span, make a rule for each word that has none, and keep the best `limit`."""
+    firsts = offsets_from([len(source.words) + 1 for source in sources])
+    nodes = table.match(_source_ids(sources, firsts, table))
+    matched = nodes != NO_NODE
+    distinct_nodes, node_groups = np.unique(nodes[matched], return_inverse=True)
+    found, first_of_group = value_positions(table.first_rule, distinct_nodes)
+
+    unmatched = ~matched[:, 0]
+    unmatched[firsts[1:] - 1] = False
+    made, is_copy, new_words = _make_rules(sources, firsts, np.flatnonzero(unmatched), table)
+    rules = Rules.concatenate([table.rules.take(found), made])
+    first_of_group = np.append(first_of_group, len(found) + 1 + np.arange(len(is_copy)))
+    penalties = np.zeros((len(rules.features), 3), np.float32)
+    penalties[:, 0], penalties[:, 1] = -np.diff(rules.first_symbol), 1
+    penalties[len(found) :, 2] = UNKNOWN_WORD_SCORE * is_copy
+    rules = rules._replace(features=np.hstack([rules.features, penalties]))
+
+    words, word_ids = _read_symbols(rules.symbols, new_words, table, readers)
+    options = np.zeros(len(rules.features), OPTION)
+    layout = columns(table, len(readers))
+    _score(rules, weights.vector[: layout.language_models], models, Options(options, words))
+    options, first_option = _keep_best(options, first_of_group, limit)
+
+    spans = np.zeros((*nodes.shape, 2), np.int32)
+    ranges = np.column_stack([first_option[:-1], first_option[1:]])
+    spans[matched], spans[unmatched, 0] = ranges[node_groups], ranges[len(distinct_nodes) :]
+    by_sentence = [spans[first : stop - 1] for first, stop in pairwise(firsts)]
+    known = table.target_vocabulary.words
+    return Batch(Options(options, words), by_sentence, rules, word_ids, known, new_words)
+
+
+def _source_ids(sources: Sequence[Source], firsts: Longs, table: RuleTable) -> Ids:
+    """The sentences end to end. An unknown id after each, and at forced words, stops matches."""
+    ids = table.source_vocabulary.encode(word for source in sources for word in (*source.words, ""))
+    ids[firsts[1:] - 1] = UNKNOWN
+    for source, first in zip(sources, firsts):
+        for position in source.forced:
+            ids[first + position] = UNKNOWN
+    return ids
+
+
+def _make_rules(
+    sources: Sequence[Source], firsts: Longs, positions: Longs, table: RuleTable
+) -> tuple[Rules, Array, list[str]]:
+    """Rules for forced and unknown words, which of them are copies, and the words new to the table.
+
+    The new words' symbols follow the table's.
+    """
+    targets, is_copy = [], []
+    for position, sentence in zip(positions, np.searchsorted(firsts, positions, "right") - 1):
+        source, index = sources[sentence], int(position - firsts[sentence])
+        copy = source.copies[index] if source.copies else [source.words[index]]
+        targets.append(source.forced.get(index, copy))
+        is_copy.append(index not in source.forced)
+    new = Numbering()
+    known, first_new = table.target_vocabulary.ids, len(table.word_of_symbol)
+    symbols = [
+        known[word] if word in known else first_new + new[word]
+        for target in targets
+        for word in target
+    ]
+    rules = Rules(
+        offsets_from([len(target) for target in targets]),
+        np.array(symbols, np.int32),
+        np.ones(len(symbols), np.uint16),
+        np.zeros((len(targets), table.rules.features.shape[1]), np.float32),
+        np.zeros((len(targets), table.rules.reordering.shape[1]), np.float32),
+    )
+    return rules, np.array(is_copy, np.bool_), list(new)
+
+
+def _read_symbols(
+    symbols: Ids, new_words: list[str], table: RuleTable, readers: Mapping[str, Reader]
+) -> tuple[Array, Ids]:
+    """Each symbol as every language model's word, and as a target word."""
+    new = np.flatnonzero(symbols >= len(table.word_of_symbol))
+    numbers = symbols[new] - len(table.word_of_symbol)
+
+    def read(of_symbol: Ids, of_new_word: Array) -> Ids:
+        ids = of_symbol.take(symbols, mode="clip")
+        ids[new] = of_new_word[numbers]
+        return ids
+
+    words = np.zeros((len(readers), len(symbols)), SCORED_WORD)
+    for row, reader in zip(words, readers.values()):
+        row["word"] = read(reader.word_of_symbol, reader.model.encode(new_words))
+    new_ids = len(table.target_vocabulary) + np.arange(len(new_words))
+    return words, read(table.word_of_symbol, new_ids)
+
+
+def _keep_best(options: Array, first_of_group: Longs, limit: int) -> tuple[Array, Longs]:
+    groups = row_of_each_value(first_of_group)
+    ranked = _sort_within(groups, options["estimate"])
+    kept = ranked[np.arange(len(options)) - first_of_group[groups] < limit]
+    # Search takes options in this order, and most phrases follow on from their neighbours.
+    in_line = options["estimate"] + options["previous"][:, MONOTONE] + options["next"][:, MONOTONE]
+    kept = kept[_sort_within(groups[kept], in_line[kept])]
+    return options.take(kept), offsets_from(np.minimum(np.diff(first_of_group), limit))
+
+
+def _sort_within(groups: Longs, scores: Singles) -> Longs:
+    return np.lexsort((-scores, groups))
+
+
+@kernel
+def _score(rules: Rules, weights: Floats, models: Models, scored: Options) -> None:
+    static = rules.features.shape[1]
+    for rule in range(len(scored.options)):
+        option = scored.options[rule]
+        option.rule = rule
+        option.first, option.stop = rules.first_symbol[rule], rules.first_symbol[rule + 1]
+        score = 0.0
+        for column in range(static):
+            score += weights[column] * rules.features[rule, column]
+        option.score = score
+        for index, weight in enumerate(models.weights):
+            words = scored.words[index]
+            score += weight * score_alone(models.arrays[index], words, option.first, option.stop)
+        option.estimate = score
+        for previous in range(rules.reordering.shape[1] // 2):
+            following = ORIENTATIONS + previous
+            option.previous[previous] = (
+                weights[static + previous] * rules.reordering[rule, previous]
+            )
+            option.next[previous] = weights[static + following] * rules.reordering[rule, following]
+            option.next_key = mix(option.next_key, int(rules.reordering[rule, following] * 2**24))
