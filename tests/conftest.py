@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import dragoman
+
 # No deadline: a first call compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -38,3 +40,30 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """The bundled French-English sample, as lists of (source, target): "train" and "test"."""
+    folder = Path(dragoman.__file__).parent / "sample"
+    return {
+        name: [
+            tuple(line.split("\t"))
+            for line in (folder / f"{name}.tsv").read_text(encoding="utf-8").splitlines()
+        ]
+        for name in ("train", "test")
+    }
+
+
+@pytest.fixture(scope="session")
+def translator(sample):
+    """The default model of the sample."""
+    return dragoman.train(sample["train"], "fr", "en")
+
+
+@pytest.fixture(scope="session")
+def model_folder(translator, tmp_path_factory):
+    """That model, saved. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("models") / "fr-en"
+    translator.save(folder)
+    return folder

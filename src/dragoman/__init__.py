@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
+    from dragoman.translator.moses_export import export_moses as export_moses
+    from dragoman.translator.moses_import import import_moses as import_moses
+    from dragoman.translator.training import train as train
+    from dragoman.translator.translator import Translator as Translator
+    from dragoman.translator.translator import load as load
 
 __version__ = "0.1.0"
 
@@ -35,6 +40,11 @@ _HOMES = {
     "cross_entropy_differences": "lm.selection",
     "evaluate": "metrics.evaluation",
     "mix_models": "lm.mixing",
+    "Translator": "translator.translator",
+    "export_moses": "translator.moses_export",
+    "import_moses": "translator.moses_import",
+    "load": "translator.translator",
+    "train": "translator.training",
 }
 
 __all__ = list(_HOMES)

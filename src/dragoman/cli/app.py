@@ -5,15 +5,35 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli import align, align_links, cache, evaluate, lm, memory
+from dragoman.cli import (
+    align,
+    align_links,
+    cache,
+    demo,
+    evaluate,
+    lm,
+    memory,
+    moses,
+    tokenize,
+    train,
+    translate,
+)
 from dragoman.core.progress import show_progress
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo.demo)
+app.command()(train.train)
+app.command()(translate.translate)
+app.command()(train.tune)
 app.command()(evaluate.evaluate)
 app.command()(align.align)
+app.command()(translate.search_errors)
+app.command()(tokenize.tokenize)
+app.command()(tokenize.detokenize)
 app.add_typer(align_links.app, name="links")
 app.add_typer(lm.app, name="lm")
 app.add_typer(memory.app, name="memory")
+app.add_typer(moses.app, name="moses")
 app.add_typer(cache.app, name="cache")
 
 

@@ -13,3 +13,7 @@ Output = Annotated[
     str, typer.Option("--output", "-o", help="File to write; - is standard output.", metavar="FILE")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+File = Annotated[
+    str, typer.Argument(help="A sentence a line; - is standard input.", metavar="[FILE]")
+]
+Model = Annotated[str, typer.Argument(help="A folder written by `train`.", metavar="MODEL")]

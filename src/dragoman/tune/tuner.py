@@ -62,7 +62,10 @@ def tune(
         rounds: The most times to call `decode`. It stops sooner when nothing is left to gain.
         fixed: The names of weights to leave as they are.
     """
-    _check_settings(method, metric, rounds, fixed, weights)
+    check_objective(method, metric, rounds)
+    if isinstance(fixed, str):
+        raise TypeError("expected a collection of feature names, not one string")
+    weights.updated(dict.fromkeys(fixed, 0.0))  # refuses an unknown name
     scorer = METRICS[metric](references)
     free = np.array([name not in fixed for name in weights])
     pool: list[Shard] = []
@@ -105,18 +108,13 @@ def _proposals(
     yield mira(pool, tried[0].vector, free, metric)
 
 
-def _check_settings(
-    method: str, metric: str, rounds: int, fixed: Collection[str], weights: Weights
-) -> None:
+def check_objective(method: str, metric: str, rounds: int) -> None:
     if method not in METHODS:
         raise DragomanError(f"no tuning method {method!r}; choose from {', '.join(METHODS)}")
     if metric not in METRICS:
         raise DragomanError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
     if rounds < 1:
         raise DragomanError(f"cannot tune for {rounds} rounds; ask for one or more")
-    if isinstance(fixed, str):
-        raise TypeError("expected a collection of feature names, not one string")
-    weights.updated(dict.fromkeys(fixed, 0.0))  # refuses an unknown name
 
 
 def _grow(

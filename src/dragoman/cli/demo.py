@@ -1,0 +1,49 @@
+"""`dragoman demo`."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dragoman.core.output import write_lines
+
+if TYPE_CHECKING:
+    from dragoman.translator.explanation import Translation
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+_SENTENCES_SHOWN = 6
+
+
+def demo() -> None:
+    """Train on a small bundled sample, and translate with the result."""
+    from dragoman.align.drawing import draw_text
+    from dragoman.formats.parallel import parallel_text
+    from dragoman.metrics.evaluation import evaluate
+    from dragoman.translator.training import train
+
+    translator = train(SAMPLE / "train.tsv", "fr", "en", tune=False)
+    test = parallel_text(SAMPLE / "test.tsv", translator.texts.languages)
+    translations = translator.translate(test.sources)
+    lines = ["", "Trained on a model-written French-English sample. Sentences it has not seen:", ""]
+    for source, translation in list(zip(test.sources, translations))[:_SENTENCES_SHOWN]:
+        lines += [f"  {source}", f"  -> {translation}", ""]
+    explained = [translator.explain(source) for source in test.sources]
+    shown = max(explained, key=_how_instructive)
+    scores = evaluate(translations, [test.targets])
+    lines += [
+        "How the words of one translation align:",
+        "",
+        draw_text(shown.source_tokens, shown.target_tokens, shown.links),
+        "",
+        f"On all {len(translations)} sentences: BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}",
+        "",
+        "Next, with your own line-aligned files:",
+        "  dragoman train text.fr text.en --source fr --target en --output my-model",
+        "  dragoman translate my-model new.fr",
+    ]
+    write_lines("-", lines)
+
+
+def _how_instructive(found: "Translation") -> tuple[bool, float]:
+    """Best is a translation that changes the order of words, and links most of them."""
+    reorders = any(after[1] < before[1] for before, after in pairwise(found.links))
+    return reorders, len({source for source, _ in found.links}) / len(found.source_tokens)

@@ -1,0 +1,106 @@
+"""`dragoman train` and `dragoman tune`."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dragoman.cli.options import Encoding, Model, Threads
+
+Method = Annotated[str, typer.Option(help="How to tune: mira or mert.", metavar="NAME")]
+Metric = Annotated[str, typer.Option(help="What to tune for: bleu or chrf.", metavar="NAME")]
+_DEV = typer.Option(help="Line-aligned text to tune on.", metavar="SOURCE_FILE TARGET_FILE")
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    corpus: Annotated[
+        list[str],
+        typer.Argument(
+            help="Two line-aligned files, a folder of paired files, TSV or 'a ||| b' lines.",
+            metavar="CORPUS...",
+        ),
+    ],
+    source: Annotated[str, typer.Option(help="Language to translate from.", metavar="CODE")],
+    target: Annotated[str, typer.Option(help="Language to translate into.", metavar="CODE")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", help="Folder to write.", metavar="MODEL")
+    ],
+    dev: Annotated[tuple[str, str] | None, _DEV] = None,
+    model: Annotated[str, typer.Option(help="phrase or word.", metavar="KIND")] = "phrase",
+    monolingual: Annotated[
+        list[Path] | None,
+        typer.Option(help="More target text, for a language model. Repeatable.", metavar="FILE"),
+    ] = None,
+    tune: Annotated[bool, typer.Option(help="Tune the weights, on --dev or on a slice.")] = True,
+    method: Method = "mira",
+    metric: Metric = "bleu",
+    order: Annotated[int, typer.Option(help="Of the word language model.", metavar="N")] = 5,
+    phrase_length: Annotated[int, typer.Option(help="The most words a side.", metavar="N")] = 7,
+    tokenized: Annotated[
+        bool, typer.Option("--tokenized", help="Split on spaces only, and leave case alone.")
+    ] = False,
+    skip_bad_lines: Annotated[
+        bool, typer.Option("--skip-bad-lines", help="Skip lines without exactly one separator.")
+    ] = False,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Train a translator from parallel text.
+
+    Example: dragoman train text.fr text.en --source fr --target en --output fr-en
+    """
+    from dragoman.rules.build import Extraction
+    from dragoman.translator import training
+    from dragoman.translator.models import Recipe
+    from dragoman.translator.tuning import Objective
+
+    training.train(
+        corpus,
+        source,
+        target,
+        output=output,
+        dev=dev,
+        model=Recipe(model, order, Extraction(phrase_length)),
+        monolingual=monolingual or None,
+        tune=tune and Objective(method, metric),
+        tokenized=tokenized,
+        encoding=encoding,
+        skip_bad_lines=skip_bad_lines,
+        threads=threads,
+    )
+    log.info("Translate with: dragoman translate %s FILE", shlex.quote(output))
+
+
+def tune(
+    model: Model,
+    dev: Annotated[tuple[str, str], _DEV],
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", help="Save here, leaving MODEL as it is.", metavar="FOLDER"),
+    ] = None,
+    method: Method = "mira",
+    metric: Metric = "bleu",
+    rounds: Annotated[int, typer.Option(help="The most times to decode.", metavar="N")] = 5,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Tune a saved model's weights on dev text.
+
+    Example: dragoman tune fr-en --dev dev.fr dev.en
+    """
+    from dragoman.translator.storage import check_destination, save_manifest
+    from dragoman.translator.translator import load
+
+    if output is not None:
+        check_destination(output)
+    tuned = load(model).tune(
+        dev, method=method, metric=metric, rounds=rounds, encoding=encoding, threads=threads
+    )
+    if output is None:
+        save_manifest(model, tuned.texts, tuned.decoder)
+    else:
+        tuned.save(output)

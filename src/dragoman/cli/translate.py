@@ -1,0 +1,171 @@
+"""`dragoman translate`."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dragoman.cli.options import Encoding, File, Model, Output, Threads
+from dragoman.core.errors import DragomanError
+from dragoman.core.input import read_batches, read_lines
+from dragoman.core.output import open_output
+
+if TYPE_CHECKING:
+    from dragoman.translator.explanation import Translation
+    from dragoman.translator.translator import Translator
+
+_RIVALS_SHOWN = 3
+
+Beam = Annotated[int | None, typer.Option(help="Hypotheses scored for each word.", metavar="N")]
+Budget = Annotated[
+    int | None, typer.Option(help="Hypotheses that exact search may keep.", metavar="N")
+]
+
+
+def translate(
+    model: Model,
+    file: File = "-",
+    output: Output = "-",
+    terms: Annotated[
+        str | None,
+        typer.Option(
+            help="TSV of source phrases and the translations they must get.", metavar="FILE"
+        ),
+    ] = None,
+    prefixes: Annotated[
+        str | None,
+        typer.Option(
+            help="Line-aligned beginnings of the translations, to finish.", metavar="FILE"
+        ),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show each phrase, its scores and its rivals.")
+    ] = False,
+    nbest: Annotated[
+        int | None, typer.Option(min=1, help="List N translations, in Moses's format.", metavar="N")
+    ] = None,
+    links: Annotated[
+        bool,
+        typer.Option("--links", help="Write source tokens, target tokens and i-j links as TSV."),
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Write all of those details as a JSON object a line.")
+    ] = False,
+    weight: Annotated[
+        list[str] | None, typer.Option(help="Change a weight. Repeatable.", metavar="NAME=VALUE")
+    ] = None,
+    beam: Beam = None,
+    distortion_limit: Annotated[
+        int | None, typer.Option(help="Longest jump; 0 keeps the order.", metavar="N")
+    ] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Search by A*; short lines only.")] = False,
+    budget: Budget = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Translate raw text, a line for each line.
+
+    Example: echo "Bonjour !" | dragoman translate fr-en
+    """
+    from dragoman.formats.terms import read_terms
+
+    if sum([explain, links, bool(prefixes), bool(nbest or as_json)]) > 1:
+        raise DragomanError("choose one of --explain, --links, --prefixes and --nbest or --json")
+    search = {"beam": beam, "distortion_limit": distortion_limit, "exact": exact or None}
+    translator = _load(model, **search, budget=budget).with_weights(_parse_weights(weight or []))
+    glossary = read_terms(terms, translator.texts.languages, encoding) if terms else None
+    beginnings = read_lines(prefixes, encoding) if prefixes else None
+
+    def lines_for(batch: list[str], first: int) -> Iterable[str]:
+        if beginnings is not None:
+            return (translator.complete(s, next(beginnings, ""), terms=glossary) for s in batch)
+        if not (explain or links or nbest or as_json):
+            return translator.stream(batch, terms=glossary, threads=threads)
+        lists = translator.stream_nbest(batch, nbest or 1, terms=glossary, threads=threads)
+        if as_json:
+            return (_json(found, bool(nbest)) for found in lists)
+        if nbest:
+            from dragoman.translator.moses_export import nbest_lines
+
+            return nbest_lines(translator, lists, first)
+        return (_explanation(found[0]) if explain else _links(found[0]) for found in lists)
+
+    _write_batches(file, output, encoding, lines_for)
+    if beginnings is not None and any(map(str.strip, beginnings)):
+        raise DragomanError("it has more lines than the text; give one for each line", prefixes)
+
+
+def search_errors(
+    model: Model,
+    file: File = "-",
+    beam: Annotated[
+        list[int] | None, typer.Option(help="A beam to check. Repeatable.", metavar="N")
+    ] = None,
+    longest: Annotated[int, typer.Option(help="Skip longer sentences.", metavar="WORDS")] = 8,
+    budget: Budget = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Count how often the beam misses the best translation, which A* finds."""
+    translator = _load(model, budget=budget)
+    report = translator.search_errors(
+        read_lines(file, encoding), beam or (), longest=longest, threads=threads
+    )
+    print(report)
+
+
+def _load(model: str, **search: int | None) -> "Translator":
+    from dragoman.translator.translator import load
+
+    return load(model).with_search(**{k: value for k, value in search.items() if value is not None})
+
+
+def _write_batches(
+    file: str, output: str, encoding: str, lines_for: Callable[[list[str], int], Iterable[str]]
+) -> None:
+    """Answer whatever has arrived before waiting for more, so that a pipe can be interactive."""
+    done = 0
+    with open_output(output) as sink:
+        for batch in read_batches(file, encoding):
+            try:
+                sink.writelines(f"{line}\n".encode() for line in lines_for(batch, done))
+            except DragomanError as error:
+                if error.path is not None or error.line is None:
+                    raise
+                raise DragomanError(error.message, file, done + error.line) from None
+            sink.flush()
+            done += len(batch)
+
+
+def _parse_weights(settings: list[str]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in (each.split("=") for each in settings)}
+    except ValueError:
+        raise DragomanError("write each weight as NAME=NUMBER, such as --weight lm=0.5") from None
+
+
+def _json(found: list["Translation"], as_list: bool) -> str:
+    record = {"translations": list(map(asdict, found))} if as_list else asdict(found[0])
+    return json.dumps(record, ensure_ascii=False)
+
+
+def _links(found: "Translation") -> str:
+    links = [f"{source}-{target}" for source, target in found.links]
+    return "\t".join(map(" ".join, (found.source_tokens, found.target_tokens, links)))
+
+
+def _explanation(found: "Translation") -> str:
+    def rows() -> Iterator[str]:
+        yield f"{found.text}    (score {found.score:.2f})"
+        for step in found.steps:
+            span = "{}-{}".format(*step.source_span)
+            yield f"  {span:>7}  {step.source}  ->  {step.target}    ({step.score:.2f})"
+            scores = (f"{name} {value:.2f}" for name, value in step.features.items() if value)
+            yield f"{'':11}scores: {', '.join(scores)}"
+            if rivals := [f"{text} ({gain:+.2f})" for text, gain in step.rivals[:_RIVALS_SHOWN]]:
+                yield f"{'':11}rivals: {' | '.join(rivals)}"
+        yield ""
+
+    return "\n".join(rows())

@@ -1,0 +1,87 @@
+"""A raw sentence made ready for the decoder, with the translations that are forced on it."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from dragoman.core.errors import DragomanError
+from dragoman.decode.options import Source
+from dragoman.text.tokenizer import bare
+from dragoman.translator.texts import Texts
+
+Span = tuple[int, int]
+
+
+class Sentence(NamedTuple):
+    """A forced span is one word to the decoder, so that it moves as a whole however long it is."""
+
+    tokens: list[str]
+    source: Source
+    first_token: list[int]  # (source words + 1,) offsets into `tokens`
+
+
+class Preparer:
+    """`terms` maps source phrases, in any letter case, to fixed translations."""
+
+    def __init__(self, texts: Texts, terms: Mapping[str, str] | None = None) -> None:
+        self._texts = texts
+        self._terms = {
+            tuple(texts.source_words(texts.source_tokens(phrase))): texts.target_tokens(translation)
+            for phrase, translation in (terms or {}).items()
+        }
+        self._term_lengths = sorted({len(phrase) for phrase in self._terms if phrase}, reverse=True)
+
+    def prepare(self, text: str, spans: Mapping[Span, str] | None = None) -> Sentence:
+        """`spans` maps half-open ranges of the text's characters to fixed translations."""
+        if not isinstance(text, str):
+            raise TypeError(f"expected a sentence as a string, not {type(text).__name__}")
+        tokens = self._texts.source_tokens(text)
+        words = self._texts.source_words(tokens)
+        if not (spans or self._terms):
+            return Sentence(tokens, Source(words, list(zip(tokens))), list(range(len(words) + 1)))
+        given: dict[int, tuple[int, list[str] | None]] = dict(
+            self._token_spans(text, tokens, spans or {})
+        )
+        firsts, forced = [0], {}
+        while (start := firsts[-1]) < len(words):
+            end, translation = given.pop(start, None) or self._term_at(words, start, given)
+            if translation is not None:
+                forced[len(firsts) - 1] = translation
+            firsts.append(end)
+        if given or any(end > start for (_, end), (start, _) in pairwise(sorted(spans or ()))):
+            raise DragomanError("forced spans overlap; give each word at most one translation")
+        starts = firsts[:-1]
+        source = Source([words[n] for n in starts], [(tokens[n],) for n in starts], forced)
+        return Sentence(tokens, source, firsts)
+
+    def _term_at(
+        self, words: list[str], start: int, taken: Mapping[int, object]
+    ) -> tuple[int, list[str] | None]:
+        """The end and translation of the longest term here, or else of one free word."""
+        for length in self._term_lengths:
+            phrase = tuple(words[start : start + length])
+            end = start + len(phrase)
+            if phrase in self._terms and not any(n in taken for n in range(start, end)):
+                return end, self._terms[phrase]
+        return start + 1, None
+
+    def _token_spans(
+        self, text: str, tokens: list[str], spans: Mapping[Span, str]
+    ) -> Iterator[tuple[int, tuple[int, list[str]]]]:
+        """Tokens and text are compared by their numbers of visible characters."""
+        if not spans:
+            return
+        written = text.split() if self._texts.tokenized else map(bare, tokens)
+        token_at = {size: n for n, size in enumerate(accumulate(map(_size, written), initial=0))}
+        for (start, end), translation in spans.items():
+            first, stop = token_at.get(_size(text[:start])), token_at.get(_size(text[:end]))
+            if first is None or stop is None or first >= stop or start < 0 or end > len(text):
+                raise DragomanError(
+                    f"the span {start} to {end} is not whole words of the sentence; move its ends"
+                )
+            yield first, (stop, self._texts.target_tokens(translation))
+
+
+def _size(text: str) -> int:
+    return len("".join(unicodedata.normalize("NFC", text).split()))

@@ -1,0 +1,94 @@
+"""Fitting a translator's weights to dev text, given or held out from the training text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.types import Flags
+from dragoman.core.weights import Weights
+from dragoman.decode.decoder import Decoder
+from dragoman.decode.options import Source
+from dragoman.forest.forest import Forest
+from dragoman.formats.parallel import ParallelText
+from dragoman.text.corpus import Corpus
+from dragoman.text.duplicates import sentence_keys
+from dragoman.translator.sentences import Preparer
+from dragoman.translator.texts import Texts
+from dragoman.tune.tuner import ROUNDS, check_objective, tune
+
+FEWEST_DEV_PAIRS = 200  # with fewer, tuned weights are worse than the defaults as often as not
+_HELD_OUT_PAIRS = 2_000
+_HELD_OUT_SHARE = 0.05
+_HELD_OUT_RUNS = 10
+_TUNING_BEAM = 60
+
+
+@dataclass(frozen=True)
+class Objective:
+    """How to tune."""
+
+    method: str = "mira"
+    metric: str = "bleu"
+    rounds: int = ROUNDS
+
+    def __post_init__(self) -> None:
+        check_objective(self.method, self.metric, self.rounds)
+
+
+def dev_set(
+    text: ParallelText, texts: Texts, decoder: Decoder
+) -> tuple[list[Source], list[list[list[str]]]]:
+    """The sources and references of the pairs that have words on both sides."""
+    preparer = Preparer(texts)
+    sources, references = [], []
+    for source, target in zip(text.sources, text.targets):
+        if source.strip() and target.strip():
+            sources.append(preparer.prepare(source).source)
+            references.append([texts.target_words(target.strip(), decoder.word_model)])
+    return sources, references
+
+
+def tuned_weights(
+    decoder: Decoder,
+    sources: Sequence[Source],
+    references: Sequence[Sequence[Sequence[str]]],
+    objective: Objective,
+    threads: int | None,
+) -> Weights:
+    """`references` has a list of token lists for each source."""
+    if not sources:
+        raise DragomanError("the dev text has no pair with words on both sides; check its files")
+    search = replace(decoder.search, beam=min(decoder.search.beam, _TUNING_BEAM), exact=False)
+
+    def decode(weights: Weights) -> Iterator[Forest]:
+        lattices = replace(decoder, weights=weights, search=search).lattices(sources, threads)
+        return (lattice.forest for lattice in lattices)
+
+    return tune(
+        decode,
+        references,
+        decoder.weights,
+        method=objective.method,
+        metric=objective.metric,
+        rounds=objective.rounds,
+        fixed=["unknown"],
+        threads=threads,
+    ).weights
+
+
+def hold_out(source: Corpus) -> Flags:
+    """Which pairs to tune on, if there are enough whose source occurs nowhere else.
+
+    They come in runs, because a neighbouring sentence left in the training text would flatter
+    long phrases.
+    """
+    _, kinds, counts = np.unique(sentence_keys(source), return_inverse=True, return_counts=True)
+    eligible = np.flatnonzero(counts[kinds] == 1)
+    wanted = min(_HELD_OUT_PAIRS, int(_HELD_OUT_SHARE * len(source)), len(eligible))
+    held = np.zeros(len(source), np.bool_)
+    if wanted >= FEWEST_DEV_PAIRS:
+        for part in np.array_split(eligible, _HELD_OUT_RUNS):
+            held[part[len(part) - wanted // _HELD_OUT_RUNS :]] = True
+    return held
