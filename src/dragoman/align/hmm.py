@@ -5,6 +5,10 @@ must reach. The null word keeps the previous position (Och and Ney, 2003). A jum
 with a weight for each distance, or far, to any position alike; both depend on the class of the
 word jumped from (He, 2007). That makes the transition matrix a band plus one column, and the
 time linear in the number of cells.
+
+Fertility is a mean-field step. After one pass, each cell's weight is divided by
+1 + crowding * (the expected number of other words linked to its given word), and a second pass
+gives the posteriors.
 """
 
 from typing import NamedTuple
@@ -23,39 +27,54 @@ _BAND = 2 * LANES  # zeros between the rows of a band let a load start outside i
 _TINY = 1e-20  # keeps products clear of subnormal numbers, which are slow
 
 
-class Jumps(NamedTuple):
+class Habits(NamedTuple):
+    """How the words of each class behave: as parameters, or as the counts that estimate them."""
+
+    jumps: Singles  # (classes, LANES)
+    # As parameters (classes, 1): crowding, or empty to leave fertility out.
+    # As counts (classes, 2): tokens, and those of them with more than one link.
+    fertility: Singles
+
+
+class Chain(NamedTuple):
+    """The HMM of one direction, for one shard."""
+
     classes: Ids  # (given tokens,)
-    weights: Singles  # (classes, LANES)
-    counts: Singles  # (classes, LANES) expected uses are added here; empty if not wanted
+    parameters: Habits
+    counts: Habits  # added to; empty if not wanted
 
 
 class _Trellis(NamedTuple):
-    """Working space for one pair. The first four are (steps, width), flattened."""
+    """Working space for one pair. The first five are (steps, width), flattened."""
 
     emit: Singles  # the chance of step j's word from position i
     at: Singles  # the chance of being at i after step j, given the words so far
     reach: Singles  # the chance of jumping to i at step j, given the words before
     arrive: Singles  # the chance of the words from step j on, after jumping to i; scaled
+    linked: Singles  # the posterior of i at step j
     later: Singles  # (width,) the chance of the words still to come, from i; scaled
     null: Singles  # (steps,) the chance of each step's word from the null word
+    unlinked: Singles  # (steps,) its posterior
     scale: Singles  # (steps,) 1 / the chance of each step's word, given those before
     arrivals: Singles  # (steps,) sums of `arrive`
     out_of: Singles  # (1 + positions, _BAND) near jumps from each position
     into: Singles  # (1 + positions, _BAND) near jumps to each position
     far: Singles  # (width,) the far jump from each position to any one other
+    crowding: Singles  # (width,) that of each position's word
+    fertility: Singles  # (width,) the expected number of links to each position
     inside: Singles  # 1 at REACH + each position that a jump can land on
 
 
-def infer_hmm(grid: Grid, jumps: Jumps, beliefs: Beliefs) -> None:
+def infer_hmm(grid: Grid, chain: Chain, beliefs: Beliefs) -> None:
     """Turn emission weights into posteriors, in place."""
-    _infer(grid, jumps, beliefs, _trellis_for(grid))
+    _infer(grid, chain, beliefs, _trellis_for(grid))
 
 
-def best_hmm_links(grid: Grid, jumps: Jumps, weights: Beliefs) -> Flags:
+def best_hmm_links(grid: Grid, chain: Chain, weights: Beliefs) -> Flags:
     """The cells on each pair's most probable path."""
     trellis = _trellis_for(grid)
     chosen = np.zeros(len(weights.links), np.bool_)
-    _viterbi(grid, jumps, weights, trellis, np.empty(len(trellis.at), np.int32), chosen)
+    _viterbi(grid, chain, weights, trellis, np.empty(len(trellis.at), np.int32), chosen)
     return chosen
 
 
@@ -63,7 +82,7 @@ def _trellis_for(grid: Grid) -> _Trellis:
     given, generated = grid.lengths()
     width, steps = int(given.max()) + 2 + 2 * LANES, int(generated.max()) + 3
     area = int(((given + 2 + LANES) * (generated + 3)).max())
-    sizes = [area] * 4 + [width] + [steps] * 3 + [width * _BAND] * 2 + [width] * 2
+    sizes = [area] * 5 + [width] + [steps] * 4 + [width * _BAND] * 2 + [width] * 4
     return _Trellis(*[np.zeros(size, np.float32) for size in sizes])
 
 
@@ -84,24 +103,30 @@ def _lay_out_words(trellis: _Trellis, grid: Grid, pair: int, weights: Beliefs) -
 
 
 @kernel
-def _infer(grid: Grid, jumps: Jumps, beliefs: Beliefs, trellis: _Trellis) -> None:
+def _infer(grid: Grid, chain: Chain, beliefs: Beliefs, trellis: _Trellis) -> None:
     for pair in range(len(grid.cells) - 1):
         given, generated, given_step, generated_step = shape_of(grid, pair)
         end, steps, width = given + 1, generated + 1, _lay_out_words(trellis, grid, pair, beliefs)
-        _lay_out_jumps(trellis, jumps, grid.given[pair], end)
+        _lay_out_jumps(trellis, chain, grid.given[pair], end)
         beliefs.log_likelihoods[pair] = _forward(trellis, end, steps, width)
         _backward(trellis, end, steps, width)
-        if len(jumps.counts):
-            _count_jumps(trellis, jumps, grid.given[pair], end, steps, width)
+        if len(chain.parameters.fertility):
+            _discourage_crowds(trellis, chain, grid.given[pair], end, steps, width)
+            _forward(trellis, end, steps, width)
+            _backward(trellis, end, steps, width)
+        if len(chain.counts.jumps):
+            _count_jumps(trellis, chain, grid.given[pair], end, steps, width)
         for j in range(generated):
-            beliefs.nulls[grid.generated[pair] + j] = trellis.null[j + 1]
+            beliefs.nulls[grid.generated[pair] + j] = trellis.unlinked[j + 1]
             first, row = grid.cells[pair] + j * generated_step, (j + 1) * width + 1
             for i in range(given):
-                beliefs.links[np.uint64(first + i * given_step)] = trellis.emit[np.uint64(row + i)]
+                beliefs.links[np.uint64(first + i * given_step)] = trellis.linked[
+                    np.uint64(row + i)
+                ]
 
 
 @kernel(inline=True)
-def _lay_out_jumps(trellis: _Trellis, jumps: Jumps, first_token: int, end: int) -> None:
+def _lay_out_jumps(trellis: _Trellis, chain: Chain, first_token: int, end: int) -> None:
     """Fill both bands and `far` with the transition probabilities of one sentence."""
     for position in range(end + LANES):
         trellis.inside[REACH + position] = 1 <= position <= end
@@ -109,10 +134,10 @@ def _lay_out_jumps(trellis: _Trellis, jumps: Jumps, first_token: int, end: int) 
     for position in range(end + 1):
         store(trellis.into, (position + 1) * _BAND, splat(0))
     for origin in range(end):
-        word_class = jumps.classes[first_token + origin - 1] if origin else START
+        word_class = chain.classes[first_token + origin - 1] if origin else START
         row = (origin + 1) * _BAND
-        far = jumps.weights[word_class, FAR]
-        near = load(jumps.weights, word_class * LANES) * load(trellis.inside, origin)
+        far = chain.parameters.jumps[word_class, FAR]
+        near = load(chain.parameters.jumps, word_class * LANES) * load(trellis.inside, origin)
         share = np.float32(1) / (total(near) + far * (np.float32(1) - trellis.inside[origin + FAR]))
         store(trellis.out_of, row, near * splat(share))
         trellis.out_of[row + FAR] = 0
@@ -132,7 +157,7 @@ def _spread(band: Singles, values: Singles, row: int, block: int, positions: int
     return result
 
 
-@kernel(inline=True)
+@kernel(inner=True)
 def _forward(trellis: _Trellis, end: int, steps: int, width: int) -> float:
     """Fill `at`, `reach` and `scale`; return the log-likelihood."""
     at = trellis.at
@@ -161,9 +186,9 @@ def _forward(trellis: _Trellis, end: int, steps: int, width: int) -> float:
     return log_likelihood
 
 
-@kernel(inline=True)
+@kernel(inner=True)
 def _backward(trellis: _Trellis, end: int, steps: int, width: int) -> None:
-    """Fill `arrive` and `arrivals`, and replace `emit` and `null` by posteriors."""
+    """Fill `arrive`, `arrivals`, `linked` and `unlinked`."""
     for block in range(0, width, LANES):
         store(trellis.later, block, splat(1))
     for step in range(steps, 0, -1):
@@ -174,11 +199,11 @@ def _backward(trellis: _Trellis, end: int, steps: int, width: int) -> None:
             arrive = load(trellis.emit, row + block) * later
             stay = splat(trellis.null[step]) * later
             store(trellis.arrive, row + block, arrive)
-            store(trellis.emit, row + block, arrive * load(trellis.reach, row + block))
+            store(trellis.linked, row + block, arrive * load(trellis.reach, row + block))
             store(trellis.later, block, stay)
             arrivals += arrive
             stays += stay * load(trellis.at, row - width + block)
-        trellis.arrivals[step], trellis.null[step] = total(arrivals), total(stays)
+        trellis.arrivals[step], trellis.unlinked[step] = total(arrivals), total(stays)
         for block in range(0, width, LANES):
             near = _spread(trellis.into, trellis.arrive, row, block, end + 1)
             far = load(trellis.far, block) * splat(total(arrivals))
@@ -186,8 +211,30 @@ def _backward(trellis: _Trellis, end: int, steps: int, width: int) -> None:
 
 
 @kernel(inline=True)
+def _discourage_crowds(
+    trellis: _Trellis, chain: Chain, first_token: int, end: int, steps: int, width: int
+) -> None:
+    """Lower `emit` where other words have taken the position; count the fertilities."""
+    for position in range(1, end):
+        word_class = chain.classes[first_token + position - 1]
+        trellis.crowding[position] = chain.parameters.fertility[word_class, 0]
+    for block in range(0, width, LANES):
+        fertility = splat(0)
+        for step in range(1, steps):
+            fertility += load(trellis.linked, step * width + block)
+        store(trellis.fertility, block, fertility)
+        for cell in range(width + block, steps * width, width):
+            crowd = load(trellis.crowding, block) * (fertility - load(trellis.linked, cell))
+            store(trellis.emit, cell, load(trellis.emit, cell) / (splat(1) + crowd))
+    for position in range(1, end if len(chain.counts.fertility) else 0):
+        word_class = chain.classes[first_token + position - 1]
+        chain.counts.fertility[word_class, 0] += 1
+        chain.counts.fertility[word_class, 1] += min(max(trellis.fertility[position] - 1, 0), 1)
+
+
+@kernel(inline=True)
 def _count_jumps(
-    trellis: _Trellis, jumps: Jumps, first_token: int, end: int, steps: int, width: int
+    trellis: _Trellis, chain: Chain, first_token: int, end: int, steps: int, width: int
 ) -> None:
     for origin in range(end):
         near, far = splat(0), np.float32(0)
@@ -195,22 +242,30 @@ def _count_jumps(
             here = trellis.at[np.uint64((step - 1) * width + origin)]
             near += splat(here) * load(trellis.arrive, step * width + origin - REACH)
             far += here * trellis.arrivals[step]
-        word_class = jumps.classes[first_token + origin - 1] if origin else START
+        word_class = chain.classes[first_token + origin - 1] if origin else START
         near = near * load(trellis.out_of, (origin + 1) * _BAND)
-        store(jumps.counts, word_class * LANES, load(jumps.counts, word_class * LANES) + near)
-        jumps.counts[word_class, FAR] += far * trellis.far[origin]
+        store(
+            chain.counts.jumps,
+            word_class * LANES,
+            load(chain.counts.jumps, word_class * LANES) + near,
+        )
+        chain.counts.jumps[word_class, FAR] += far * trellis.far[origin]
 
 
 @kernel
 def _viterbi(
-    grid: Grid, jumps: Jumps, weights: Beliefs, trellis: _Trellis, origins: Ids, chosen: Flags
+    grid: Grid, chain: Chain, weights: Beliefs, trellis: _Trellis, origins: Ids, chosen: Flags
 ) -> None:
     """Here `at` holds the best path's chance, and `origins` its last jump, or -1 for null."""
     at, far = trellis.at, trellis.far
     for pair in range(len(grid.cells) - 1):
         given, generated, given_step, generated_step = shape_of(grid, pair)
         end, width = given + 1, _lay_out_words(trellis, grid, pair, weights)
-        _lay_out_jumps(trellis, jumps, grid.given[pair], end)
+        _lay_out_jumps(trellis, chain, grid.given[pair], end)
+        if len(chain.parameters.fertility):
+            _forward(trellis, end, generated + 1, width)
+            _backward(trellis, end, generated + 1, width)
+            _discourage_crowds(trellis, chain, grid.given[pair], end, generated + 1, width)
         for position in range(end + 1):
             at[position] = position == 0
         for step in range(1, generated + 2):

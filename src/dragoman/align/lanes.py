@@ -1,4 +1,4 @@
-"""Sixteen float32 values that kernels add and multiply at once, in vector registers.
+"""Sixteen float32 values that kernels compute with at once, in vector registers.
 
 Sentences are shorter than the loops that the compiler will vectorise by itself.
 """
@@ -38,7 +38,9 @@ def _define(operation: Any, instruction: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -89,7 +91,9 @@ if TYPE_CHECKING:
 
     class Lanes:
         def __add__(self, other: "Lanes") -> "Lanes": ...
+        def __sub__(self, other: "Lanes") -> "Lanes": ...
         def __mul__(self, other: "Lanes") -> "Lanes": ...
+        def __truediv__(self, other: "Lanes") -> "Lanes": ...
 
     def load(array: Singles, index: int) -> Lanes:
         """The values from a flat index of a contiguous array onwards."""

@@ -3,16 +3,18 @@
 Each takes one direction's word probabilities, cell by cell, and returns posteriors.
 """
 
+import math
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
 
 from dragoman.align.cells import Beliefs, Grid
-from dragoman.align.hmm import FAR, REACH, Jumps, best_hmm_links, infer_hmm
+from dragoman.align.hmm import FAR, REACH, Chain, Habits, best_hmm_links, infer_hmm
 from dragoman.align.independent import choose_best_links, infer_independent
 from dragoman.align.lanes import LANES
-from dragoman.align.settings import LONGEST_SIDE
+from dragoman.align.settings import LONGEST_SIDE, ModelName, Training
 from dragoman.align.words import WORD_CLASSES
 from dragoman.core.ragged import are_within, offsets_from, take_rows
 from dragoman.core.storage import Stored
@@ -21,7 +23,9 @@ from dragoman.core.types import Array, Flags, Floats, Ids, Longs, Singles
 Counts: TypeAlias = tuple[Array, ...]
 
 _DIAGONAL_NULL, _HMM_NULL = 0.08, 0.03  # the chance of choosing the null word
-_JUMP_SMOOTHING = 10  # a class's counts are mixed with this many jumps of an average word
+_CLASS_SMOOTHING = 10  # a class's counts are mixed with this many of an average word
+_CROWDING = 0.5  # divided by how often the class's words have more than one link
+_FIRST_CROWDING, _MOST_CROWDING = 5, 100
 _LEAST_PRIOR = 1e-7
 
 
@@ -140,43 +144,51 @@ class Markov:
     """The HMM: a link's position depends on the previous link's."""
 
     null_word: bool
-    weights: Singles = field(default_factory=lambda: _first_jump_weights())  # see `Jumps`
+    habits: Habits
 
     def infer(self, grid: Grid, classes: Ids, beliefs: Beliefs, counting: bool) -> Counts:
-        counts = np.zeros((WORD_CLASSES if counting else 0, LANES), np.float32)
-        # The null word takes its odds here, which leaves a factor (1 - null) out of every step.
-        beliefs.nulls[:] *= _HMM_NULL / (1 - _HMM_NULL)
-        infer_hmm(grid, Jumps(classes, self.weights, counts), beliefs)
-        beliefs.log_likelihoods[:] += (grid.lengths()[1] + 1) * np.log1p(
-            -_HMM_NULL * self.null_word
-        )
-        return (counts,)
+        chain = self._chain(classes, beliefs, counting)
+        infer_hmm(grid, chain, beliefs)
+        steps = grid.lengths()[1] + 1
+        beliefs.log_likelihoods[:] += steps * math.log1p(-_HMM_NULL * self.null_word)
+        return chain.counts
 
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
-        weights.nulls[:] *= _HMM_NULL / (1 - _HMM_NULL)
-        return best_hmm_links(grid, Jumps(classes, self.weights, self.weights[:0]), weights)
+        return best_hmm_links(grid, self._chain(classes, weights, False), weights)
 
     def updated(self, partial_counts: list[Counts]) -> "Markov":
-        counts = sum(partial[0].astype(np.float64) for partial in partial_counts)
-        overall = np.sum(counts, axis=0) + 0.01
-        weights = counts + _JUMP_SMOOTHING * overall / overall.sum()
-        weights /= weights.sum(axis=1, keepdims=True)
-        return Markov(self.null_word, weights.clip(_LEAST_PRIOR).astype(np.float32))
+        jumps, fertility = (reduce(np.add, kind, np.zeros(1)) for kind in zip(*partial_counts))
+        jumps = _smoothed_shares(jumps).clip(_LEAST_PRIOR)
+        tokens, crowded = np.transpose(fertility)
+        rate = _smoothed_shares(np.stack([crowded, tokens - crowded], axis=1))[:, :1]
+        crowding = (_CROWDING / rate).clip(max=_MOST_CROWDING)[: len(self.habits.fertility)]
+        return Markov(self.null_word, Habits(jumps.astype(np.float32), crowding.astype(np.float32)))
 
     def arrays(self) -> list[Array]:
-        return [self.weights]
+        return list(self.habits)
+
+    def _chain(self, classes: Ids, weights: Beliefs, counting: bool) -> Chain:
+        # The null word takes its odds, which leaves a factor (1 - null) out of every step.
+        weights.nulls[:] *= _HMM_NULL / (1 - _HMM_NULL)
+        counts = (np.zeros((WORD_CLASSES * counting, size), np.float32) for size in (LANES, 2))
+        return Chain(classes, self.habits, Habits(*counts))
 
 
 Positions: TypeAlias = Uniform | Diagonal | Table | Markov
 
 
-def first_positions(model: str, null_word: bool, given_side: int) -> Positions:
+def first_positions(model: ModelName, training: Training, given_side: int) -> Positions:
     """The model before it is trained."""
+    if model == "model1":
+        return Uniform(training.null_word)
     if model == "model2":
-        return Table(null_word, bool(given_side))
+        return Table(training.null_word, bool(given_side))
     if model == "diagonal":
-        return Diagonal(null_word)
-    return Markov(null_word) if model == "hmm" else Uniform(null_word)
+        return Diagonal(training.null_word)
+    jumps = 0.5 ** np.abs(np.arange(LANES, dtype=np.float32) - REACH - 1)
+    jumps[FAR] = 0.5
+    crowding = np.full((WORD_CLASSES * training.fertility, 1), _FIRST_CROWDING, np.float32)
+    return Markov(training.null_word, Habits(np.tile(jumps, (WORD_CLASSES, 1)), crowding))
 
 
 def load_positions(stored: Stored, name: str, untrained: Positions) -> Positions:
@@ -197,8 +209,11 @@ def load_positions(stored: Stored, name: str, untrained: Positions) -> Positions
         stored.require(_are_priors(links) and are_within(nulls, 2), name)
         return Table(untrained.null_word, untrained.reverse, shapes, links, nulls)
     if isinstance(untrained, Markov):
-        stored.require(arrays[0].shape == untrained.weights.shape and _are_priors(arrays[0]), name)
-        return Markov(untrained.null_word, arrays[0])
+        habits = Habits(*arrays)
+        stored.require([a.shape for a in habits] == [a.shape for a in untrained.habits], name)
+        stored.require(_are_priors(habits.jumps), name)
+        stored.require(are_within(habits.fertility, _MOST_CROWDING + 1), name)
+        return Markov(untrained.null_word, habits)
     return untrained
 
 
@@ -206,10 +221,11 @@ def _are_priors(values: Singles) -> bool:
     return bool(((values > _LEAST_PRIOR / 2) & (values < 2)).all())
 
 
-def _first_jump_weights() -> Singles:
-    weights = 0.5 ** np.abs(np.arange(LANES) - REACH - 1)
-    weights[FAR] = 0.5
-    return np.tile(weights / weights.sum(), (WORD_CLASSES, 1)).astype(np.float32)
+def _smoothed_shares(counts: Array) -> Floats:
+    """Each class's distribution, drawn towards that of all classes."""
+    overall = counts.sum(axis=0) + 0.01
+    smoothed = counts + _CLASS_SMOOTHING * overall / overall.sum()
+    return smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
 def _best_links(grid: Grid, weights: Beliefs) -> Flags:

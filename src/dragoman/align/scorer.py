@@ -86,7 +86,7 @@ class Scorer:
         }
 
     def _classes(self, shard: Shard, side: int) -> Ids:
-        return self.words[side].jump_class.take(shard.words[side])
+        return self.words[side].jump_class[shard.words[side]]
 
     def _weights(self, shard: Shard) -> dict[int, Beliefs]:
         links = np.empty((len(self.directions), len(shard.entries)), np.float32)

@@ -30,6 +30,7 @@ class Training:
         estimator: How counts become word probabilities. `pooled` draws on prefixes and spelling,
             and counts a repeated pair once; `plain` is maximum likelihood; `bayes` is variational
             Bayes. By default, `bayes` for the diagonal model and `pooled` for the others.
+        fertility: In the HMM, discourage several links to a word that seldom has several.
         null_word: Let a word have no link.
         fold_case: Treat upper and lower case alike.
         max_length: Pairs with more tokens on a side are skipped, and reported.
@@ -44,6 +45,7 @@ class Training:
     direction: Direction = "both"
     agreement: bool = True
     estimator: Estimator | None = None
+    fertility: bool = True
     null_word: bool = True
     fold_case: bool = True
     max_length: int = 2000
@@ -65,7 +67,7 @@ class Training:
     def textbook(cls, model: ModelName = "model1", iterations: int = 5, **more: Any) -> "Training":
         """The model as it is taught: one direction, maximum likelihood, words as they are."""
         plain = cls(model, iterations, direction="forward", estimator="plain", fold_case=False)
-        return replace(plain, **more)
+        return replace(plain, **{"fertility": False, **more})
 
     @property
     def given_sides(self) -> tuple[int, ...]:

@@ -99,9 +99,7 @@ class Trainer:
         sides = training.given_sides
         self._counts = {side: np.zeros((len(index), 2)) for side in set(map(training.owner, sides))}
         self._null_counts = {side: np.zeros((len(texts[1 - side].vocabulary), 2)) for side in sides}
-        self._positions = {
-            side: first_positions("model1", training.null_word, side) for side in sides
-        }
+        self._positions = {side: first_positions("model1", training, side) for side in sides}
         self._reset_counts(0 if training.estimator == "pooled" else 1)
 
     def iterate(self) -> Iterator[Iteration]:
@@ -137,9 +135,7 @@ class Trainer:
 
     def _iterate(self, model: ModelName, iterations: int) -> Iterator[Iteration]:
         sides, tolerance = self.training.given_sides, self.training.tolerance
-        self._positions = {
-            side: first_positions(model, self.training.null_word, side) for side in sides
-        }
+        self._positions = {side: first_positions(model, self.training, side) for side in sides}
         previous = -np.inf
         for number in range(1, iterations + 1):
             totals = self._count(self._estimate(0)[0])

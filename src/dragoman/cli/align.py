@@ -85,6 +85,7 @@ def align(
         _setting("estimator", "Of word probabilities (bayes, for the diagonal model)", Estimator),
     ] = None,
     apart: Annotated[bool, _switch("--no-agreement", "Train the two directions apart.")] = False,
+    no_fertility: Annotated[bool, _switch("--no-fertility", "Use a plain HMM.")] = False,
     no_null: Annotated[bool, _switch("--no-null-word", "Explain every word by a word.")] = False,
     keep_case: Annotated[bool, _switch("--keep-case", "Tell upper from lower case.")] = False,
     max_length: Annotated[
@@ -103,7 +104,12 @@ def align(
 
     Writes a line of i-j for each pair: source position, then target position, from zero.
     """
-    switches = {"agreement": apart, "null_word": no_null, "fold_case": keep_case}
+    switches = {
+        "agreement": apart,
+        "fertility": no_fertility,
+        "null_word": no_null,
+        "fold_case": keep_case,
+    }
     arguments: dict[str, Any] = locals() | {
         name: False if off else None for name, off in switches.items()
     }
