@@ -7,12 +7,11 @@ from itertools import chain
 import numpy as np
 
 from dragoman.align.settings import Training
-from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Flags, Ids, Longs
+from dragoman.core.types import Flags, Longs
 from dragoman.text.corpus import Corpus
+from dragoman.text.duplicates import sentence_keys
 from dragoman.text.vocabulary import Vocabulary
 
 Text = Corpus | Iterable[Sequence[str]]
@@ -80,28 +79,7 @@ def with_sorted_words(*parts: Corpus) -> Corpus:
 
 def first_copies(source: Corpus, target: Corpus) -> Longs:
     """For each pair, the first one with the same words."""
-    first = np.empty(len(source), np.int64)
-    tokens, offsets = (source.tokens, target.tokens), (source.offsets, target.offsets)
-    _find_copies(tokens, offsets, new_table(len(first)), first)
-    return first
-
-
-@kernel
-def _find_copies(
-    tokens: tuple[Ids, Ids], offsets: tuple[Longs, Longs], table: Longs, first: Longs
-) -> None:
-    for pair in range(len(first)):
-        key = 0
-        for side in range(2):
-            for token in range(offsets[side][pair], offsets[side][pair + 1]):
-                key = mix(key, tokens[side][token])
-            key = mix(key, -1)
-        earlier = set_default(table, key, pair)
-        same = True
-        for side in range(2):
-            start, earlier_start = offsets[side][pair], offsets[side][earlier]
-            length = offsets[side][pair + 1] - start
-            same &= offsets[side][earlier + 1] - earlier_start == length
-            for position in range(length if same and earlier != pair else 0):
-                same &= tokens[side][start + position] == tokens[side][earlier_start + position]
-        first[pair] = earlier if same else pair
+    _, first, copy_of = np.unique(
+        sentence_keys(source, target), return_index=True, return_inverse=True
+    )
+    return first[copy_of]

@@ -24,8 +24,8 @@ Counts: TypeAlias = tuple[Array, ...]
 
 _DIAGONAL_NULL, _HMM_NULL = 0.08, 0.03  # the chance of choosing the null word
 _CLASS_SMOOTHING = 10  # a class's counts are mixed with this many of an average word
-_CROWDING = 0.5  # divided by how often the class's words have more than one link
-_FIRST_CROWDING, _MOST_CROWDING = 5, 100
+_CROWDING = 1.5  # divided by how often the class's words have more than one link
+_FIRST_CROWDING, _MOST_CROWDING = 15, 300
 _LEAST_PRIOR = 1e-7
 
 

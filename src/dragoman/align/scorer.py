@@ -41,6 +41,7 @@ class Scorer:
 
     words: tuple[Words, Words]
     directions: dict[int, Parameters]
+    nulls: dict[int, Singles]  # (generated words,)
     table: Singles  # (entries, directions) word probabilities, side by side to share a cache line
 
     @classmethod
@@ -66,7 +67,8 @@ class Scorer:
                 fill_probabilities(*facts, factors[side], table[part], column)
 
         parallel_run(fill, range(0, len(table), _ENTRIES_PER_TASK), threads)
-        return cls(words, directions, table)
+        nulls = {side: known.nulls[words[1 - side].ids] for side, known in directions.items()}
+        return cls(words, directions, nulls, table)
 
     def infer(self, shard: Shard, counting: bool) -> tuple[dict[int, Beliefs], dict[int, Counts]]:
         """The posteriors of a shard, and its partial position counts if `counting`."""
@@ -86,14 +88,14 @@ class Scorer:
         }
 
     def _classes(self, shard: Shard, side: int) -> Ids:
-        return self.words[side].jump_class[shard.words[side]]
+        return self.words[side].jump_class.take(shard.words[side])
 
     def _weights(self, shard: Shard) -> dict[int, Beliefs]:
         links = np.empty((len(self.directions), len(shard.entries)), np.float32)
         _gather(self.table, shard.entries, links[0], links[-1])
         weights = {}
-        for row, (side, direction) in zip(links, self.directions.items()):
-            nulls = direction.nulls.take(self.words[1 - side].ids.take(shard.words[1 - side]))
+        for row, side in zip(links, self.directions):
+            nulls = self.nulls[side].take(shard.words[1 - side])
             weights[side] = Beliefs(row, nulls, np.empty(len(shard.grid.cells) - 1))
         return weights
 

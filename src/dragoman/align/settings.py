@@ -108,7 +108,7 @@ class Decoding:
         viterbi: Put each direction's best alignment in place of its posteriors.
     """
 
-    threshold: float = 0.5
+    threshold: float = 0.4
     combine: Combination = "grow-posteriors"
     viterbi: bool = False
 
