@@ -10,7 +10,19 @@ from lm.lm_reference import LN_10, SMOOTHERS, corpora, ngram_counts, padded, sen
 from dragoman import LanguageModel
 from dragoman.lm.encoding import encode_block, new_lexicon
 
-WORDS = ["a", "É", "abcdefg", "abcdefgh", "abcdefghi", "\0a", "x\u00a0y", "l'eau,", "日本語"]
+WORDS = [
+    "a",
+    "É",
+    "abcdefg",
+    "abcdefgh",
+    "abcdefghi",
+    "\0a",
+    "abcdefg\1hi\x1f",
+    "a" * 16,
+    "x\u00a0y",
+    "l'eau,",
+    "日本語",
+]
 lines = st.lists(st.sampled_from([*WORDS, *" \t\n\r\f", " ", " ", "<s>", "</s>"])).map("".join)
 
 
@@ -31,7 +43,7 @@ def test_every_way_of_scoring_agrees(characters, tokenized, text, lowercase, beg
 def test_a_word_is_not_taken_for_another_with_its_hash():
     lexicon = new_lexicon(["<unk>", "<s>", "</s>", "parliament"])
     assert encode_block("parliament\n", lexicon).tolist() == [1, 3, 2]
-    for other in (b"government", b"parliaments", b"parl"):
+    for other in (b"government", b"parliamens", b"parliaments", b"parl"):
         collision = lexicon._replace(spellings=lexicon.spellings.replace(b"parliament", other))
         assert encode_block("parliament\n", collision).tolist() == [1, 0, 2]
 

@@ -45,6 +45,15 @@ def _float_from_bits(_typing: Any, _bits: Any) -> Any:
     return types.float32(types.int32), generate
 
 
+def _load_long(_typing: Any, text: Any, _start: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(text)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
+        return builder.load(address, align=1)
+
+    return types.int64(text, types.int64), generate
+
+
 if TYPE_CHECKING:
 
     def prefetch(array: Array, index: int) -> None:
@@ -59,7 +68,11 @@ if TYPE_CHECKING:
     def float_from_bits(bits: int) -> float:
         """The float32 whose bits are those of an int32."""
 
+    def load_long(text: bytes, start: int) -> int:
+        """Eight bytes, which must all exist, as a little-endian integer."""
+
 else:
+    load_long = intrinsic(_load_long)
     prefetch = intrinsic(_prefetch)
     trailing_zeros = intrinsic(_trailing_zeros)
     leading_zeros = intrinsic(_leading_zeros)

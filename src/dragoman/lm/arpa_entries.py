@@ -8,7 +8,7 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import MISSING
 from dragoman.core.types import Ids, Singles
-from dragoman.lm.encoding import Lexicon, extend_key, find_word, to_bytes
+from dragoman.lm.encoding import ARPA_SEPARATORS, Lexicon, find_word, is_separator, to_bytes
 
 LOG10_OF_ZERO = -99.0  # the format's convention
 LN_10 = math.log(10)
@@ -16,7 +16,8 @@ FINE, BAD_NUMBER, TOO_FEW_WORDS, UNLISTED_WORD, EXTRA_FIELD = range(5)
 
 _LARGEST_LOG10 = 1e9
 _POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)
-_TAB, _NEWLINE, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\t\n\r +-.09e"
+_NEWLINE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\n+-.09e"
+_BLANKS = ARPA_SEPARATORS & ~(1 << _NEWLINE)
 _LOWER_CASE = 0x20
 _INFINITY = np.frombuffer(b"infinity", np.uint8)
 
@@ -56,9 +57,10 @@ def _parse_lines(
             for column in range(entries.rows.shape[1]):
                 if text[position] == _NEWLINE:
                     return size, lines, TOO_FEW_WORDS
-                entries.rows[size, column], position = _read_word(text, position, lexicon)
-                if entries.rows[size, column] == MISSING:
+                word, stop = find_word(lexicon, text, position, ARPA_SEPARATORS)
+                if word == MISSING:
                     return size, lines, UNLISTED_WORD
+                entries.rows[size, column], position = word, _skip_blanks(text, stop)
             backoff = 0.0
             if text[position] != _NEWLINE:
                 backoff, position = _read_logarithm(text, position)
@@ -78,31 +80,10 @@ def _byte(text: bytes, position: int) -> int:
 
 
 @kernel(inline=True)
-def _is_blank(byte: int) -> bool:
-    """As in KenLM, whose words may hold a form feed or a vertical tab."""
-    return (byte == _SPACE) | (byte == _TAB) | (byte == _RETURN)
-
-
-@kernel(inline=True)
-def _ends_field(byte: int) -> bool:
-    return byte <= _SPACE and _is_blank(byte) | (byte == _NEWLINE)
-
-
-@kernel(inline=True)
 def _skip_blanks(text: bytes, position: int) -> int:
-    while _is_blank(_byte(text, position)):
+    while is_separator(_byte(text, position), _BLANKS):
         position += 1
     return position
-
-
-@kernel(inline=True)
-def _read_word(text: bytes, start: int, lexicon: Lexicon) -> tuple[int, int]:
-    """A word's id or MISSING, and the position of the next field."""
-    key, stop = 1, start
-    while not _ends_field(_byte(text, stop)):
-        key = extend_key(key, stop - start, _byte(text, stop))
-        stop += 1
-    return find_word(lexicon, key, text, start, stop), _skip_blanks(text, stop)
 
 
 @kernel(inline=True)
@@ -124,7 +105,11 @@ def _read_logarithm(text: bytes, position: int) -> tuple[float, int]:
             digits, position = digits + 1, position + 1
         value = math.inf if digits in (3, 8) else math.nan
     value *= sign * _POWERS_OF_TEN[min(max(exponent, -300), 300) + 300]
-    if digits == 0 or value > _LARGEST_LOG10 or not _ends_field(_byte(text, position)):
+    if (
+        digits == 0
+        or value > _LARGEST_LOG10
+        or not is_separator(_byte(text, position), ARPA_SEPARATORS)
+    ):
         value = math.nan
     if value < -_LARGEST_LOG10 or abs(value - LOG10_OF_ZERO) < 1e-9:
         value = -math.inf

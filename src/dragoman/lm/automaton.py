@@ -201,6 +201,7 @@ def _read(model: Ids, states: Ids, length: int, table: Table, next_states: Ids) 
     """Fill a table from the states that are contexts of this length; its size, or -1 if too big."""
     size, slots_left = 0, len(next_states)
     for context in range(len(states)):
+        prefetch(model, states[min(context + _LOOK_AHEAD, len(states) - 1)])
         state = states[context] & MAX_STATE
         if not is_record(model, state) or model[state + SHAPE] & LENGTH_MASK != length:
             continue

@@ -7,6 +7,7 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import MISSING, find, mix, new_table, set_default
+from dragoman.core.intrinsics import load_long, trailing_zeros
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Ids, Longs
 from dragoman.lm.query import BEGIN_WORD, END_WORD, UNKNOWN_WORD
@@ -14,7 +15,12 @@ from dragoman.text.corpus import Corpus
 from dragoman.text.reading import NEWLINE, is_space
 from dragoman.text.vocabulary import Vocabulary
 
-_EXACT_BYTES = 7  # a word this short is its own key
+# Sets of bytes, as bits. KenLM's words may hold a form feed or a vertical tab.
+ARPA_SEPARATORS = sum(1 << byte for byte in b" \t\r\n")
+_WHITESPACE = sum(1 << byte for byte in b" \t\r\n\f\v")
+_SPACE = ord(" ")
+_ONES = 0x0101010101010101
+_HIGH_BITS = ~(0x7F * _ONES)
 _ID_BITS = 26
 _ID_MASK = (1 << _ID_BITS) - 1
 _SIGN = -(1 << 63)
@@ -62,46 +68,78 @@ def encode_block(block: str, lexicon: Lexicon) -> Ids:
 
 
 @kernel(inline=True)
-def extend_key(key: int, length: int, byte: int) -> int:
-    """The key of a word's first `length` bytes and one more. That of no bytes is 1."""
-    return key << 8 | byte if length < _EXACT_BYTES else mix(key, byte) | _SIGN
-
-
-@kernel(inline=True)
-def find_word(lexicon: Lexicon, key: int, text: bytes, start: int, stop: int) -> int:
-    """The id of the word that has this key and this place in the text, or MISSING."""
+def find_word(lexicon: Lexicon, text: bytes, start: int, separators: int) -> tuple[int, int]:
+    """The id of the word at a position or MISSING, and the position after it."""
+    key, stop = _scan_word(text, start, separators)
     entry = find(lexicon.table, key)
-    while key < 0 and entry != MISSING:
-        spelling, position = entry >> _ID_BITS, start
-        while position < stop and text[position] == lexicon.spellings[spelling]:
-            spelling, position = spelling + 1, position + 1
-        if position == stop and lexicon.spellings[spelling] == NEWLINE:
-            break
+    while key < 0 and entry != MISSING and not _spells(lexicon, entry, text, start, stop):
         key = (key + 1) | _SIGN  # two words share a hash
         entry = find(lexicon.table, key)
-    return MISSING if entry == MISSING else entry & _ID_MASK
+    return MISSING if entry == MISSING else entry & _ID_MASK, stop
 
 
 @kernel(inline=True)
 def read_word(lexicon: Lexicon, text: bytes, start: int) -> tuple[int, int]:
-    """The id of the token at a position of a sentence, and the position after it."""
-    key, stop = 1, start
-    while stop < len(text) and not is_space(text[np.uint64(stop)]):
-        key = extend_key(key, stop - start, text[np.uint64(stop)])
-        stop += 1
-    word = find_word(lexicon, key, text, start, stop)
+    """As `find_word`, in a sentence, where markers are unknown words."""
+    word, stop = find_word(lexicon, text, start, _WHITESPACE)
     return word if word > END_WORD else UNKNOWN_WORD, stop
+
+
+@kernel(inline=True)
+def is_separator(byte: int, separators: int) -> bool:
+    return byte <= _SPACE and (separators >> byte) & 1 == 1
+
+
+@kernel(inline=True)
+def _scan_word(text: bytes, start: int, separators: int) -> tuple[int, int]:
+    """A word's key and end. Up to seven bytes are their own key; more give a negative hash."""
+    key, position = 0, start
+    while True:
+        chunk = _eight_bytes(text, position)
+        # The lowest bit set is in the first byte that is a space or below it.
+        plain = trailing_zeros((chunk - (_SPACE + 1) * _ONES) & ~chunk & _HIGH_BITS) >> 3
+        if plain < 8 and is_separator((chunk >> 8 * plain) & 0xFF, separators):
+            tail = _first_bytes(chunk, plain) | 1 << 8 * plain
+            return tail if position == start else mix(key, tail) | _SIGN, position + plain
+        key = mix(key, chunk if plain >= 7 else _first_bytes(chunk, plain + 1))
+        position += min(plain + 1, 8)
+
+
+@kernel(inline=True)
+def _spells(lexicon: Lexicon, entry: int, text: bytes, start: int, stop: int) -> bool:
+    spelling = entry >> _ID_BITS
+    while stop - start >= 8:
+        if _eight_bytes(text, start) != _eight_bytes(lexicon.spellings, spelling):
+            return False
+        start, spelling = start + 8, spelling + 8
+    rest = _first_bytes(_eight_bytes(text, start), stop - start) | NEWLINE << 8 * (stop - start)
+    return (rest ^ _eight_bytes(lexicon.spellings, spelling)) << 8 * (7 - stop + start) == 0
+
+
+@kernel(inline=True)
+def _eight_bytes(text: bytes, start: int) -> int:
+    """As one integer, the first lowest. Past the end of the text are LFs."""
+    if start + 8 <= len(text):
+        return load_long(text, start)
+    chunk = NEWLINE * _ONES
+    for position in range(len(text) - 1, start - 1, -1):
+        chunk = chunk << 8 | text[position]
+    return chunk
+
+
+@kernel(inline=True)
+def _first_bytes(chunk: int, count: int) -> int:
+    return chunk & ((1 << 8 * count) - 1)
 
 
 @kernel
 def _insert_words(lexicon: Lexicon, offsets: Longs) -> None:
     for word in range(len(offsets) - 1):
-        start, key = offsets[word], 1
-        for position in range(start, offsets[word + 1] - 1):
-            key = extend_key(key, position - start, lexicon.spellings[position])
-        entry = start << _ID_BITS | word
-        while set_default(lexicon.table, key, entry) != entry and key < 0:
-            key = (key + 1) | _SIGN
+        key, stop = _scan_word(lexicon.spellings, offsets[word], ARPA_SEPARATORS)
+        if stop == offsets[word + 1] - 1:  # no text can hold a word with a separator in it
+            entry = offsets[word] << _ID_BITS | word
+            while set_default(lexicon.table, key, entry) != entry and key < 0:
+                key = (key + 1) | _SIGN
 
 
 @kernel

@@ -1,18 +1,24 @@
 """Sorted levels from n-grams that are listed in any order, as in an ARPA file."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.compile import kernel
-from dragoman.core.hashtable import MISSING, find, home_slot, new_table, pack, set_default
-from dragoman.core.intrinsics import prefetch
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Ids, Longs
 from dragoman.text.ngrams import Level, unigram_level
 
-_ROWS_PER_TASK = 1 << 16
-_LOOK_AHEAD = 16
+_ABSENT = -1
+_ROWS_PER_TASK = 1 << 15
+
+
+class _Branches(NamedTuple):
+    """How the n-grams of one level go on."""
+
+    first: Ids  # (n-grams + 1,) into `words`
+    words: Ids  # those of the next level
 
 
 def index_ngrams(
@@ -25,81 +31,95 @@ def index_ngrams(
     """
     listed = list(rows)
     levels, places = [unigram_level(words)], [rows[0][:, 0]]
-    tables: list[Longs] = []  # for the bigrams and up, from (context, word) to index
+    trie: list[_Branches] = []
     while len(levels) < len(rows):
         ngrams = listed[len(levels)]
-        contexts, suffixes = _find_parts(ngrams, levels[-1], tables, threads)
-        if min(contexts.min(initial=0), suffixes.min(initial=0)) == MISSING:
-            lacking = [ngrams[contexts == MISSING, :-1], ngrams[suffixes == MISSING, 1:]]
-            del levels[-1], places[-1], tables[-1]
-            listed[len(levels)] = np.concatenate([listed[len(levels)], *lacking])
-            continue
-        level, table, place = _sorted(ngrams, contexts, suffixes, threads)
-        tables.append(table)
-        places.append(place[: len(rows[len(levels)])])
-        levels.append(level)
+        contexts = _look_up(trie, ngrams[:, 0], ngrams[:, 1:], threads)
+        if (contexts == _ABSENT).any():
+            lacking = ngrams[contexts == _ABSENT, :-1]
+        else:
+            level, branches, place = _next_level(levels[-1], trie, ngrams, contexts, threads)
+            if not (level.suffixes == _ABSENT).any():
+                places.append(place[: len(rows[len(levels)])])
+                levels.append(level)
+                trie.append(branches)
+                continue
+            lacking = ngrams[level.suffixes[place] == _ABSENT, 1:]
+        del levels[-1], places[-1], trie[-1]  # build the shorter level again, with what it lacked
+        listed[len(levels)] = np.concatenate([listed[len(levels)], lacking])
     return levels, places
 
 
-def _find_parts(
-    ngrams: Ids, shorter: Level, tables: list[Longs], threads: int | None
-) -> tuple[Ids, Ids]:
-    """The index of each n-gram's context and suffix in the shorter level, or MISSING."""
-    contexts, suffixes = np.empty((2, len(ngrams)), np.int32)
-
-    def find_some(some: slice) -> None:
-        contexts[some], suffixes[some] = ngrams[some, 0], ngrams[some, 1]
-        for column, table in enumerate(tables, 1):
-            _extend(table, contexts[some], ngrams[some], column)
-        if tables and (contexts[some] != MISSING).all():  # a short cut, by the context's suffix
-            suffixes[some] = shorter.suffixes.take(contexts[some])
-            _extend(tables[-1], suffixes[some], ngrams[some], len(tables) + 1)
-        else:
-            for column, table in enumerate(tables, 2):
-                _extend(table, suffixes[some], ngrams[some], column)
-
-    parallel_run(find_some, _tasks(ngrams), threads)
-    return contexts, suffixes
-
-
-def _sorted(
-    ngrams: Ids, contexts: Ids, suffixes: Ids, threads: int | None
-) -> tuple[Level, Longs, Ids]:
-    """The level of the distinct n-grams, its table, and the place of each row in it."""
-    keys = contexts.astype(np.int64) << 32 | ngrams[:, -1]
+def _next_level(
+    shorter: Level, trie: list[_Branches], ngrams: Ids, contexts: Ids, threads: int | None
+) -> tuple[Level, _Branches, Ids]:
+    """The distinct n-grams in order, the way to them, and the place of each row among them."""
+    keys = contexts.astype(np.int64)
+    keys <<= 32
+    keys |= ngrams[:, -1]
     keys.sort()
-    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-    level = Level(
-        (keys >> 32).astype(np.int32), keys.astype(np.int32), np.empty_like(keys, np.int32)
-    )
-    table, places = new_table(len(keys)), contexts.copy()
-    for start in range(0, len(keys), _ROWS_PER_TASK):
-        _insert(table, level, start, min(start + _ROWS_PER_TASK, len(keys)))
-
-    def place(some: slice) -> None:
-        _extend(table, places[some], ngrams[some], ngrams.shape[1] - 1)
-        level.suffixes[places[some]] = suffixes[some]
-
-    parallel_run(place, _tasks(ngrams), threads)
-    return level, table, places
+    level = Level(*np.empty((3, len(keys)), np.int32))
+    first = np.zeros(len(shorter.words) + 1, np.int32)
+    size = _split_keys(keys, level, first)
+    level = Level._make(column[:size] for column in level)
+    if trie:  # the suffix of `a b c` goes on from the suffix of `a b`
+        starts = shorter.suffixes.take(level.contexts)
+        level.suffixes[:] = _look_up(trie[-1:], starts, level.words.reshape(-1, 1), threads)
+    else:
+        level.suffixes[:] = level.words
+    branches = _Branches(first.cumsum(dtype=np.int32), level.words)
+    return level, branches, _look_up([branches], contexts, ngrams[:, -1:], threads)
 
 
-def _tasks(ngrams: Ids) -> list[slice]:
-    return [slice(start, start + _ROWS_PER_TASK) for start in range(0, len(ngrams), _ROWS_PER_TASK)]
+def _look_up(trie: list[_Branches], starts: Ids, columns: Ids, threads: int | None) -> Ids:
+    """Where the words in each row lead from its start, a column for each step, or _ABSENT."""
+    found = starts.copy()
+
+    def follow(start: int) -> None:
+        some = slice(start, start + _ROWS_PER_TASK)
+        sizes, unfinished = np.empty((2, len(found[some])), np.int32)
+        for branches, words in zip(trie, columns[some].T):
+            _extend(branches, found[some], words.copy(), sizes, unfinished)
+
+    parallel_run(follow, range(0, len(found), _ROWS_PER_TASK), threads)
+    return found
 
 
 @kernel
-def _insert(table: Longs, level: Level, start: int, stop: int) -> None:
-    for ngram in range(start, stop):
-        later = min(ngram + _LOOK_AHEAD, stop - 1)
-        prefetch(table, 2 * home_slot(table, pack(level.contexts[later], level.words[later])))
-        set_default(table, pack(level.contexts[ngram], level.words[ngram]), ngram)
+def _split_keys(keys: Longs, level: Level, counts: Ids) -> int:
+    """Fill a level from the distinct sorted keys, counting each context's in the next place."""
+    size, previous = 0, -1
+    for key in keys:
+        if key != previous:
+            level.contexts[size], level.words[size] = key >> 32, key & 0xFFFFFFFF
+            counts[(key >> 32) + 1] += 1
+            size, previous = size + 1, key
+    return size
 
 
 @kernel
-def _extend(table: Longs, found: Ids, rows: Ids, column: int) -> None:
-    """Replace each n-gram found so far by its extension with the word in a column of its row."""
+def _extend(branches: _Branches, found: Ids, words: Ids, sizes: Ids, unfinished: Ids) -> None:
+    """Replace each n-gram found so far by its extension with a word. The rest is scratch.
+
+    The binary searches take their steps together and never branch, so their cache misses overlap.
+    """
+    count = 0
     for row in range(len(found)):
-        later = min(row + _LOOK_AHEAD, len(found) - 1)
-        prefetch(table, 2 * home_slot(table, pack(found[later], rows[later, column])))
-        found[row] = find(table, pack(found[row], rows[row, column]))
+        start = branches.first[found[row]]  # for _ABSENT, the last: the size is not positive
+        found[row], sizes[row] = start, branches.first[found[row] + 1] - start
+        unfinished[count] = row
+        count += sizes[row] > 1
+    while count:
+        searches, count = count, 0
+        for search in range(searches):
+            at = np.uint32(unfinished[search])
+            half = sizes[at] >> 1
+            found[at] += half & (
+                (branches.words[np.uint32(found[at] + half)] - words[at] - 1) >> 63
+            )
+            sizes[at] -= half
+            unfinished[np.uint32(count)] = at
+            count += sizes[at] > 1
+    for row in range(len(found)):
+        if sizes[row] != 1 or branches.words[found[row]] != words[row]:
+            found[row] = _ABSENT

@@ -47,12 +47,14 @@ def match(model: Ids, state: int, word: int) -> tuple[float, int, int]:
     for _ in range(MAX_ORDER):
         if record == 0 or not is_record(model, record):
             break
+        suffix = model[record + SUFFIX] & MAX_STATE
+        prefetch(model, suffix)
         found = find_arc(model, record, word)
         if found != NO_ARC:
             arc, length = found, (model[record + SHAPE] & LENGTH_MASK) + 1
             break
         backoff += float_from_bits(model[record + BACKOFF])
-        record = model[record + SUFFIX] & MAX_STATE
+        record = suffix
     logp = backoff + float_from_bits(model[np.uint64(arc + LOGP)])
     return logp, model[np.uint64(arc + NEXT)] & MAX_STATE, length  # type: ignore[return-value]
 
