@@ -132,6 +132,13 @@ def test_bad_arpa(load, text, message):
         load(text)
 
 
+@pytest.mark.parametrize(("start", "message"), [(b"mmap lm ", "KenLM"), (b"DRAGOMAN", "unzip it")])
+def test_gzipped_binary(tmp_path, start, message):
+    (tmp_path / "model.gz").write_bytes(gzip.compress(start + b"\xff"))
+    with pytest.raises(DragomanError, match=message):
+        LanguageModel.load(tmp_path / "model.gz")
+
+
 def use(model):
     assert not np.isnan(model.ln_probabilities(PROBES)).any()
     assert not math.isnan(model.ln_probability(PROBES[0]))

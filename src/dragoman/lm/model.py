@@ -1,6 +1,8 @@
 """The language model that users hold."""
 
+import gzip
 import math
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -146,6 +148,8 @@ class LanguageModel:
         if start != MAGIC:
             with stage("Reading the ARPA file"):
                 return cls.from_tables(*read_arpa(path, encoding, threads), threads)
+        if is_gzipped(path):
+            raise DragomanError("a binary model is mapped as it lies on disk; unzip it", path)
         stored = load_arrays(path, FORMAT)
         arrays, bounds = stored.array("automaton", np.int32), stored.array("bounds", np.float32)
         order, words = stored.field("order", int), stored.strings("words")
@@ -319,8 +323,8 @@ class LanguageModel:
 
 def _first_bytes(path: StrPath) -> bytes:
     """Nothing for a pipe, which can be read only once, or for what the reader will refuse."""
-    with suppress(OSError):
+    with suppress(OSError, EOFError, zlib.error):
         if str(path) != "-" and Path(path).is_file():
-            with Path(path).open("rb") as file:
+            with gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file:
                 return file.read(len(MAGIC))
     return b""
