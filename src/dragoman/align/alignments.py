@@ -9,7 +9,7 @@ import numpy as np
 from dragoman.align.link_files import format_links, read_links
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import open_output
-from dragoman.core.ragged import offsets_from, row_of_each_value, shards, take_rows
+from dragoman.core.ragged import offsets_from, row_of_each_value, shards, value_positions
 from dragoman.core.types import Array, Flags, Ids, Longs, Singles, StrPath
 
 Link = tuple[int, int]
@@ -89,7 +89,7 @@ class Alignments:
 
     def select(self, pairs: Array) -> "Alignments":
         """The pairs at these indexes, or under this mask."""
-        taken, offsets = take_rows(np.arange(len(self.links)), self.offsets, pairs)
+        taken, offsets = value_positions(self.offsets, pairs)
         confidences = None if self.confidences is None else self.confidences[taken]
         scores = None if self.scores is None else self.scores[pairs]
         return Alignments(self.links.take(taken, axis=0), offsets, confidences, scores)

@@ -1,22 +1,24 @@
-"""The text files around an aligner: tokenised pairs and dictionaries in, a lexicon out."""
+"""The text files around an aligner: pairs and dictionaries in, links and a lexicon out."""
 
 import csv
 import io
 import logging
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
+from dragoman.align.alignments import Alignments
 from dragoman.align.lexicon import look_up, pack_words
 from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_batches, read_lines
-from dragoman.core.output import open_output
-from dragoman.core.types import StrPath
+from dragoman.core.input import read_batches, read_blocks
+from dragoman.core.output import open_output, write_lines
+from dragoman.core.threads import parallel_map
+from dragoman.core.types import Singles, StrPath
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import corpus_from_lines
+from dragoman.text.reading import corpus_from_lines, split_block
 
 _LINES_PER_BATCH = 100_000
 _LEAST_LISTED_COUNT = 0.5
@@ -32,23 +34,35 @@ def read_bitext(
     skip_bad_lines: bool = False,
     encoding: str = "utf-8",
     threads: int | None = None,
-) -> Iterator[tuple[Corpus, Corpus]]:
-    """Batches of tokenised pairs from two files, or from one with a tab or ||| on each line."""
-    if target is None:
-        batches = _joint_lines(source, skip_bad_lines, encoding)
-    else:
-        batches = _parallel_lines(source, target, encoding)
-    empty = True
-    for sources, targets in batches:
-        empty = False
-        yield corpus_from_lines(sources, threads), corpus_from_lines(targets, threads)
-    if empty:
-        raise DragomanError("the file is empty; give one sentence on each line", source)
-
-
-def join_batches(batches: Iterator[tuple[Corpus, Corpus]]) -> tuple[Corpus, Corpus]:
-    sources, targets = zip(*batches)
+) -> tuple[Corpus, Corpus]:
+    """Tokenised pairs from two files, or from one with a tab or ||| on each line."""
+    sources, targets = zip(
+        *stream_bitext(
+            source, target, skip_bad_lines=skip_bad_lines, encoding=encoding, threads=threads
+        )
+    )
     return Corpus.concatenate(sources), Corpus.concatenate(targets)
+
+
+def stream_bitext(
+    source: StrPath,
+    target: StrPath | None = None,
+    *,
+    skip_bad_lines: bool = False,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> Iterator[tuple[Corpus, Corpus]]:
+    """The same in batches. Those of a joint file are yielded as soon as they arrive."""
+    batches: Iterator[tuple[Corpus, Corpus]]
+    if target is None:
+        joint = _joint_lines(source, skip_bad_lines, encoding)
+        batches = ((corpus_from_lines(one), corpus_from_lines(other)) for one, other in joint)
+    else:
+        batches = _parallel_batches(source, target, encoding, threads)
+    if (first := next(batches, None)) is None:
+        raise DragomanError("the file is empty; give one sentence on each line", source)
+    yield first
+    yield from batches
 
 
 def read_dictionary(path: StrPath, encoding: str = "utf-8") -> list[tuple[str, str]]:
@@ -60,33 +74,47 @@ def read_dictionary(path: StrPath, encoding: str = "utf-8") -> list[tuple[str, s
     return entries
 
 
-def _parallel_lines(
-    source: StrPath, target: StrPath, encoding: str
-) -> Iterator[tuple[list[str], list[str]]]:
+def _parallel_batches(
+    source: StrPath, target: StrPath, encoding: str, threads: int | None
+) -> Iterator[tuple[Corpus, Corpus]]:
+    """Blank lines at the end of one side do not count."""
     if str(source) == str(target) == "-":
         raise DragomanError("only one side can come from standard input; name a file for the other")
-    files = read_lines(source, encoding), read_lines(target, encoding)
-    pairs_read = 0
+    files = [
+        parallel_map(split_block, read_blocks(path, encoding), threads) for path in (source, target)
+    ]
+    surplus, pairs_read = [Corpus.concatenate([])] * 2, 0
     while True:
-        sides = [list(islice(lines, _LINES_PER_BATCH)) for lines in files]
+        sides = [_filled(start, blocks) for start, blocks in zip(surplus, files)]
         pairs = min(map(len, sides))
+        surplus = [side.select(np.arange(pairs, len(side))) for side in sides]
+        pairs_read += pairs
         if pairs < _LINES_PER_BATCH:
-            counts, surplus_text = [], False
-            for side, lines in zip(sides, files):
-                counts.append(pairs_read + pairs)
-                for line in chain(side[pairs:], lines):
-                    counts[-1] += 1
-                    surplus_text |= bool(line.strip())
-            if surplus_text:
+            lengths = [
+                np.concatenate([part.lengths for part in chain([start], blocks)])
+                for start, blocks in zip(surplus, files)
+            ]
+            if lengths[0].any() or lengths[1].any():
                 raise DragomanError(
-                    f"{counts[0]:,} lines, but {target} has {counts[1]:,}; "
+                    f"{pairs_read + len(lengths[0]):,} lines, but {target} has "
+                    f"{pairs_read + len(lengths[1]):,}; "
                     "give each sentence and its translation the same line number",
                     source,
                 )
         if pairs == 0:
             return
-        pairs_read += pairs
-        yield sides[0][:pairs], sides[1][:pairs]
+        yield _head(sides[0], pairs), _head(sides[1], pairs)
+
+
+def _filled(start: Corpus, blocks: Iterator[Corpus]) -> Corpus:
+    parts = [start]
+    while sum(map(len, parts)) < _LINES_PER_BATCH and (block := next(blocks, None)) is not None:
+        parts.append(block)
+    return Corpus.concatenate(parts)
+
+
+def _head(text: Corpus, lines: int) -> Corpus:
+    return Corpus(text.tokens[: text.offsets[lines]], text.offsets[: lines + 1], text.vocabulary)
 
 
 def _joint_lines(
@@ -111,6 +139,22 @@ def _joint_lines(
         yield sources, targets
     if bad:
         log.warning("Read %d bad lines as empty pairs (the first is line %d).", len(bad), bad[0])
+
+
+def write_results(
+    results: Iterable[Alignments], links: StrPath, scores: StrPath | None, confidences: bool
+) -> None:
+    """Write each batch's links as it arrives, and then all the scores."""
+    held: list[Singles] = []
+    with open_output(links) as file:
+        for result in results:
+            file.writelines(result.format(confidences=confidences))
+            if str(links) == "-":
+                file.flush()
+            if scores and result.scores is not None:
+                held.append(result.scores)
+    if scores:
+        write_lines(scores, (f"{score:.6f}" for batch in held for score in batch.tolist()))
 
 
 def write_lexicon(path: StrPath, model: Model) -> None:

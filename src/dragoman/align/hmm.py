@@ -24,6 +24,7 @@ REACH = 7  # a row of jump weights holds the distances -REACH to REACH, then the
 FAR = 2 * REACH + 1
 START = 0  # the class of position 0
 _BAND = 2 * LANES  # zeros between the rows of a band let a load start outside its row
+_STAYED = -1  # in place of a jump's origin: the null word was chosen
 _TINY = 1e-20  # keeps products clear of subnormal numbers, which are slow
 
 
@@ -150,36 +151,44 @@ def _lay_out_jumps(trellis: _Trellis, chain: Chain, first_token: int, end: int) 
 @kernel(inline=True)
 def _spread(band: Singles, values: Singles, row: int, block: int, positions: int) -> Lanes:
     """One block of the product of a row of values with a band matrix."""
-    result = splat(0)
-    for position in range(max(0, block - REACH), min(positions, block + LANES + REACH)):
-        weights = load(band, (position + 1) * _BAND + REACH + block - position)
-        result += splat(values[np.uint64(row + position)]) * weights
-    return result
+    first, last = max(0, block - REACH), min(positions, block + LANES + REACH)
+    start, stride = _BAND + REACH + block, _BAND - 1
+    even, odd = splat(0), splat(0)  # two sums, so that neither waits for the other
+    for position in range(first, last - 1, 2):
+        weights = start + position * stride
+        even += splat(values[np.uint64(row + position)]) * load(band, weights)
+        odd += splat(values[np.uint64(row + position + 1)]) * load(band, weights + stride)
+    if (last - first) & 1:
+        even += splat(values[np.uint64(row + last - 1)]) * load(band, start + (last - 1) * stride)
+    return even + odd
 
 
 @kernel(inner=True)
 def _forward(trellis: _Trellis, end: int, steps: int, width: int) -> float:
     """Fill `at`, `reach` and `scale`; return the log-likelihood."""
-    at = trellis.at
+    # Jumping from the unscaled values lets a step begin before the last one's sum is known.
+    at, unscaled = trellis.at, trellis.linked
     for block in range(0, width, LANES):
         store(at, block, splat(0))
-    at[0] = 1
+        store(unscaled, block, splat(0))
+    at[0] = unscaled[0] = scale = np.float32(1)
     log_likelihood, likelihood, far = 0.0, 1.0, trellis.far[0]
     for step in range(1, steps + 1):
         row, before = step * width, (step - 1) * width
         mass, leaving = splat(0), splat(0)
         for block in range(0, width, LANES):
-            reach = _spread(trellis.out_of, at, before, block, end) + splat(far)
+            near = _spread(trellis.out_of, unscaled, before, block, end)
+            reach = (near + splat(far)) * splat(scale)
             stay = load(at, before + block) * splat(trellis.null[step])
             here = reach * load(trellis.emit, row + block) + stay
             store(trellis.reach, row + block, reach)
-            store(at, row + block, here)
+            store(unscaled, row + block, here)
             mass += here
             leaving += here * load(trellis.far, block)
         trellis.scale[step] = scale = np.float32(1) / total(mass)
-        far = total(leaving) * scale
+        far = total(leaving)
         for block in range(row, row + width, LANES):
-            store(at, block, load(at, block) * splat(scale) + splat(_TINY))
+            store(at, block, load(unscaled, block) * splat(scale) + splat(_TINY))
         likelihood *= total(mass)
         if likelihood < 1e-250 or step == steps:
             log_likelihood, likelihood = log_likelihood + np.log(likelihood), 1.0
@@ -256,39 +265,42 @@ def _count_jumps(
 def _viterbi(
     grid: Grid, chain: Chain, weights: Beliefs, trellis: _Trellis, origins: Ids, chosen: Flags
 ) -> None:
-    """Here `at` holds the best path's chance, and `origins` its last jump, or -1 for null."""
-    at, far = trellis.at, trellis.far
     for pair in range(len(grid.cells) - 1):
         given, generated, given_step, generated_step = shape_of(grid, pair)
-        end, width = given + 1, _lay_out_words(trellis, grid, pair, weights)
+        end, steps, width = given + 1, generated + 1, _lay_out_words(trellis, grid, pair, weights)
         _lay_out_jumps(trellis, chain, grid.given[pair], end)
         if len(chain.parameters.fertility):
-            _forward(trellis, end, generated + 1, width)
-            _backward(trellis, end, generated + 1, width)
-            _discourage_crowds(trellis, chain, grid.given[pair], end, generated + 1, width)
-        for position in range(end + 1):
-            at[position] = position == 0
-        for step in range(1, generated + 2):
-            row, before = step * width, (step - 1) * width
-            afar, top = 0, 0.0
-            for origin in range(end):
-                if at[before + origin] * far[origin] > at[before + afar] * far[afar]:
-                    afar = origin
-            for position in range(end + 1):
-                best, best_origin = at[before + afar] * far[afar], afar
-                for origin in range(max(0, position - REACH), min(end, position + REACH + 1)):
-                    near = trellis.out_of[(origin + 1) * _BAND + REACH + position - origin]
-                    if at[before + origin] * (near + far[origin]) > best:
-                        best, best_origin = at[before + origin] * (near + far[origin]), origin
-                best *= trellis.emit[row + position]
-                stay = at[before + position] * trellis.null[step]
-                at[row + position] = max(best, stay)
-                origins[row + position] = best_origin if best > stay else -1
-                top = max(top, at[row + position])
-            for position in range(end + 1):
-                at[row + position] /= top
-        position = max(0, origins[(generated + 1) * width + end])
+            _forward(trellis, end, steps, width)
+            _backward(trellis, end, steps, width)
+            _discourage_crowds(trellis, chain, grid.given[pair], end, steps, width)
+        for start in range(end + 1):
+            trellis.at[start] = start == 0
+        for step in range(1, steps + 1):
+            _extend_best_paths(trellis, end, step, width, origins)
+        position = origins[steps * width + end]
         for j in range(generated - 1, -1, -1):
-            if (origin := origins[(j + 1) * width + position]) >= 0:
+            if position > 0 and origins[(j + 1) * width + position] != _STAYED:
                 chosen[grid.cells[pair] + (position - 1) * given_step + j * generated_step] = True
-                position = origin
+                position = origins[(j + 1) * width + position]
+
+
+@kernel(inner=True)
+def _extend_best_paths(trellis: _Trellis, end: int, step: int, width: int, origins: Ids) -> None:
+    """Here `at` holds the best path's chance, and `origins` where its last jump came from."""
+    at, far, row, before = trellis.at, trellis.far, step * width, (step - 1) * width
+    afar, top = 0, 0.0
+    for origin in range(end):
+        if at[before + origin] * far[origin] > at[before + afar] * far[afar]:
+            afar = origin
+    for landing in range(end + 1):
+        best, best_origin = at[before + afar] * far[afar], afar
+        for origin in range(max(0, landing - REACH), min(end, landing + REACH + 1)):
+            near = trellis.out_of[(origin + 1) * _BAND + REACH + landing - origin]
+            if at[before + origin] * (near + far[origin]) > best:
+                best, best_origin = at[before + origin] * (near + far[origin]), origin
+        jump, stay = best * trellis.emit[row + landing], at[before + landing] * trellis.null[step]
+        at[row + landing] = max(jump, stay)
+        origins[row + landing] = best_origin if jump > stay else _STAYED
+        top = max(top, jump, stay)
+    for landing in range(end + 1):
+        at[row + landing] /= top

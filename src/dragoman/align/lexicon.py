@@ -30,7 +30,14 @@ DIRICHLET = 0.01  # the prior of variational Bayes
 
 _LEFT_OUT = 0.9
 _SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 1.5, 0.5, 0.003  # a, s, b and r above
-_ENTRIES_PER_TASK = 1 << 19
+_ENTRIES_PER_TASK = 1 << 18
+
+
+def new_counts(rows: int, training: Training) -> Array:
+    """Eight bytes a row: a sum and a sum of squares for the pooled estimator, or a finer sum."""
+    return (
+        np.zeros((rows, 2), np.float32) if training.estimator == "pooled" else np.zeros((rows, 1))
+    )
 
 
 class Totals(NamedTuple):
@@ -51,7 +58,7 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of(
-        cls, entries: tuple[Ids, Ids], sides: tuple[Side, Side], counts: Floats, evidence: Singles
+        cls, entries: tuple[Ids, Ids], sides: tuple[Side, Side], counts: Array, evidence: Singles
     ) -> "Lexicon":
         kept = np.flatnonzero(evidence[:, WORD] != 0)
         keys = pack_words(entries[0][kept], entries[1][kept])
@@ -95,7 +102,7 @@ class Estimate(NamedTuple):
 def estimate(
     index: CellIndex,
     sides: tuple[Side, Side],
-    counts: Floats,
+    counts: Array,
     training: Training,
     least_count: float,
     threads: int | None,
@@ -110,7 +117,7 @@ def estimate(
         starts = prefix_starts[prefixes[0] : prefixes[1] + 1]
         part = slice(starts[0], starts[-1])
         if training.estimator == "pooled":
-            pool = np.zeros((len(sides[1].prefixes), 2))
+            pool = new_counts(len(sides[1].prefixes), training)
             _pool(starts, targets, sides[1].prefix_of, counts, pool, least_count, evidence)
         elif training.estimator == "bayes":
             evidence[part, WORD] = _exp_digamma(counts[part, SUM] + DIRICHLET)
@@ -140,7 +147,7 @@ def _exp_digamma(values: Floats) -> Floats:
 
 @kernel
 def _add_up(
-    sources: Ids, targets: Ids, counts: Floats, of_source: Floats, of_target: Floats
+    sources: Ids, targets: Ids, counts: Array, of_source: Floats, of_target: Floats
 ) -> None:
     for entry in range(len(counts)):
         of_source[sources[entry]] += counts[entry, SUM]
@@ -148,7 +155,7 @@ def _add_up(
 
 
 @kernel(inline=True)
-def _leave_one_out(counts: Floats, row: int, least_count: float) -> float:
+def _leave_one_out(counts: Array, row: int, least_count: float) -> float:
     count = counts[row, SUM]
     return count - _LEFT_OUT * counts[row, SQUARES] / count if count > least_count else 0.0
 
@@ -158,8 +165,8 @@ def _pool(
     starts: Longs,
     targets: Ids,
     prefix_of: Ids,
-    counts: Floats,
-    pool: Floats,
+    counts: Array,
+    pool: Array,
     least_count: float,
     evidence: Singles,
 ) -> None:

@@ -5,7 +5,6 @@ Each takes one direction's word probabilities, cell by cell, and returns posteri
 
 import math
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +15,7 @@ from dragoman.align.independent import choose_best_links, infer_independent
 from dragoman.align.lanes import LANES
 from dragoman.align.settings import LONGEST_SIDE, ModelName, Training
 from dragoman.align.words import WORD_CLASSES
-from dragoman.core.ragged import are_within, offsets_from, take_rows
+from dragoman.core.ragged import are_within, offsets_from, take_rows, value_positions
 from dragoman.core.storage import Stored
 from dragoman.core.types import Array, Flags, Floats, Ids, Longs, Singles
 
@@ -46,7 +45,7 @@ class Uniform:
         """The cells of each pair's most probable alignment. The weights are used up."""
         return _best_links(grid, weights)
 
-    def updated(self, partial_counts: list[Counts]) -> "Uniform":
+    def updated(self, counts: Counts) -> "Uniform":
         return self
 
     def arrays(self) -> list[Array]:
@@ -74,9 +73,9 @@ class Diagonal:
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
         return _best_links(grid, self._weigh(weights, self._prior(grid)[0]))
 
-    def updated(self, partial_counts: list[Counts]) -> "Diagonal":
+    def updated(self, counts: Counts) -> "Diagonal":
         """One step of Newton's method on the expected log-likelihood."""
-        slope, curvature = np.sum([counts[0] for counts in partial_counts], axis=0)
+        slope, curvature = counts[0]
         step = np.clip(slope / max(curvature, 1e-9), -self.tension / 2, self.tension)
         return Diagonal(self.null_word, float(np.clip(self.tension + step, 0.1, 14)))
 
@@ -115,8 +114,8 @@ class Table:
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
         return _best_links(grid, self._weigh(grid, weights))
 
-    def updated(self, partial_counts: list[Counts]) -> "Table":
-        shapes, links, nulls = _sum_by_shape(*map(np.concatenate, zip(*partial_counts)))
+    def updated(self, counts: Counts) -> "Table":
+        shapes, links, nulls = counts
         prior = Beliefs(links, nulls, np.empty(len(shapes)))
         infer_independent(_grid_of(shapes, self.reverse), prior)
         return Table(self.null_word, self.reverse, shapes, links.clip(_LEAST_PRIOR), nulls)
@@ -156,8 +155,8 @@ class Markov:
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
         return best_hmm_links(grid, self._chain(classes, weights, False), weights)
 
-    def updated(self, partial_counts: list[Counts]) -> "Markov":
-        jumps, fertility = (reduce(np.add, kind, np.zeros(1)) for kind in zip(*partial_counts))
+    def updated(self, counts: Counts) -> "Markov":
+        jumps, fertility = counts
         jumps = _smoothed_shares(jumps).clip(_LEAST_PRIOR)
         tokens, crowded = np.transpose(fertility)
         rate = _smoothed_shares(np.stack([crowded, tokens - crowded], axis=1))[:, :1]
@@ -189,6 +188,12 @@ def first_positions(model: ModelName, training: Training, given_side: int) -> Po
     jumps[FAR] = 0.5
     crowding = np.full((WORD_CLASSES * training.fertility, 1), _FIRST_CROWDING, np.float32)
     return Markov(training.null_word, Habits(np.tile(jumps, (WORD_CLASSES, 1)), crowding))
+
+
+def merge_counts(model: Positions, partials: list[Counts]) -> Counts:
+    if isinstance(model, Table):
+        return _sum_by_shape(*map(np.concatenate, zip(*partials)))
+    return tuple(sum(kind, np.zeros(1)) for kind in zip(*partials))
 
 
 def load_positions(stored: Stored, name: str, untrained: Positions) -> Positions:
@@ -250,6 +255,6 @@ def _sum_by_shape(shapes: Longs, links: Singles, nulls: Singles) -> tuple[Longs,
     grid = _grid_of(distinct)
     sums = []
     for values, offsets in ((links, grid.cells), (nulls, grid.generated)):
-        slots = take_rows(np.arange(offsets[-1]), offsets, rows)[0]
+        slots = value_positions(offsets, rows)[0]
         sums.append(np.bincount(slots, values).astype(np.float32))
     return distinct, sums[0], sums[1]

@@ -15,7 +15,7 @@ from dragoman.core.intrinsics import prefetch
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Bytes, Flags, Ids, Singles
 
-_ENTRIES_PER_TASK = 1 << 19
+_ENTRIES_PER_TASK = 1 << 18
 _LOOK_AHEAD = 32
 
 
@@ -53,8 +53,9 @@ class Scorer:
         training: Training,
         threads: int | None,
     ) -> "Scorer":
+        """The evidence is used up: with two directions, the table takes over its memory."""
         ids, words, likeness = entries
-        table = np.empty((len(likeness), len(directions)), np.float32)
+        table = evidence[0] if len(directions) == 2 else np.empty((len(likeness), 1), np.float32)
         factors = {
             side: Factors.of(words[side], words[1 - side], direction.totals, training)
             for side, direction in directions.items()
@@ -62,8 +63,9 @@ class Scorer:
 
         def fill(first: int) -> None:
             part = slice(first, first + _ENTRIES_PER_TASK)
+            weighed = {side: evidence[side][part].copy() for side in directions}
             for column, side in enumerate(directions):
-                facts = ids[side][part], ids[1 - side][part], evidence[side][part], likeness[part]
+                facts = ids[side][part], ids[1 - side][part], weighed[side], likeness[part]
                 fill_probabilities(*facts, factors[side], table[part], column)
 
         parallel_run(fill, range(0, len(table), _ENTRIES_PER_TASK), threads)

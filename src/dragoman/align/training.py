@@ -8,9 +8,17 @@ import numpy as np
 
 from dragoman.align.bitext import Text, alignable, as_bitext, first_copies, with_sorted_words
 from dragoman.align.cells import Grid, Shard, index_cells
-from dragoman.align.lexicon import LEAST_PROBABILITY, SQUARES, SUM, Lexicon, estimate
+from dragoman.align.lexicon import (
+    LEAST_PROBABILITY,
+    SQUARES,
+    SUM,
+    Estimate,
+    Lexicon,
+    estimate,
+    new_counts,
+)
 from dragoman.align.model import Iteration, Model, TranslationTable
-from dragoman.align.positions import Counts, first_positions
+from dragoman.align.positions import Counts, first_positions, merge_counts
 from dragoman.align.scorer import Entries, Parameters, Scorer
 from dragoman.align.settings import DEFAULT_TRAINING, ModelName, Training
 from dragoman.align.spelling import likeness
@@ -20,7 +28,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import row_of_each_value
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Flags, Floats, Ids, Longs, Singles
+from dragoman.core.types import Array, Flags, Ids, Longs, Singles
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 
@@ -29,7 +37,8 @@ Dictionary = Iterable[tuple[str, str]] | Mapping[str, str]
 _DICTIONARY_COUNT = 3.0  # an entry is worth this many sightings
 _NEGLIGIBLE = 0.2  # the pooled estimator skips posteriors under this, divided by the pair's area
 _LEAST_KEPT_COUNT = 0.01  # and leaves smaller counts out of the finished model
-_LOOK_AHEAD = 16
+_PARTIALS_PER_MERGE = 16
+_LOOK_AHEAD = 32
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +106,10 @@ class Trainer:
             np.repeat(_DICTIONARY_COUNT / np.maximum(*lengths), lengths[0] * lengths[1]),
         )
         sides = training.given_sides
-        self._counts = {side: np.zeros((len(index), 2)) for side in set(map(training.owner, sides))}
-        self._null_counts = {side: np.zeros((len(texts[1 - side].vocabulary), 2)) for side in sides}
+        self._counts = {training.owner(side): new_counts(len(index), training) for side in sides}
+        self._null_counts = {
+            side: new_counts(len(texts[1 - side].vocabulary), training) for side in sides
+        }
         self._positions = {side: first_positions("model1", training, side) for side in sides}
         self._reset_counts(0 if training.estimator == "pooled" else 1)
 
@@ -112,24 +123,24 @@ class Trainer:
     def translation_table(self, *, reverse: bool = False) -> TranslationTable:
         """The probabilities that the next iteration will use."""
         column = self.training.given_sides.index(self.training.require_side(reverse))
-        return self._as_table(self._estimate(0)[0].table[:, column])
+        return self._as_table(self._scorer(self._estimate()).table[:, column])
 
     def expected_counts(self, *, reverse: bool = False) -> TranslationTable:
         """The counts from the last iteration, in place of probabilities."""
-        return self._as_table(
-            self._counts[self.training.owner(self.training.require_side(reverse))][:, SUM]
-        )
+        owner = self.training.owner(self.training.require_side(reverse))
+        return self._as_table(self._counts[owner][:, SUM])
 
     def finish(self) -> tuple[Model, Scorer]:
-        """The model as it stands, and the same made ready for `shards`."""
-        scorer, evidence = self._estimate(_LEAST_KEPT_COUNT)
+        """Once `iterate` has ended: the model, and the same made ready for `shards`."""
+        estimates = self._estimate(_LEAST_KEPT_COUNT)
         lexicons = {
-            side: Lexicon.of(self._index.words, self._sides, counts, evidence[side])
+            side: Lexicon.of(self._index.words, self._sides, counts, estimates[side].evidence)
             for side, counts in self._counts.items()
         }
+        scorer = self._scorer(estimates)
         return Model(self.training, self._sides, lexicons, scorer.directions, self.history), scorer
 
-    def _as_table(self, values: Floats | Singles) -> TranslationTable:
+    def _as_table(self, values: Array) -> TranslationTable:
         vocabularies = (side.vocabulary for side in self._sides)
         return TranslationTable(*self._index.words, values.astype(np.float32), *vocabularies)
 
@@ -138,7 +149,7 @@ class Trainer:
         self._positions = {side: first_positions(model, self.training, side) for side in sides}
         previous = -np.inf
         for number in range(1, iterations + 1):
-            totals = self._count(self._estimate(0)[0])
+            totals = self._count(self._scorer(self._estimate()))
             self.history.append(Iteration(model, number, totals.get(0), totals.get(1)))
             yield self.history[-1]
             mean = sum(totals[side] / self._tokens[1 - side] for side in sides) / len(sides)
@@ -153,22 +164,23 @@ class Trainer:
         for counts in self._null_counts.values():
             counts.fill(value)
 
-    def _estimate(self, least_count: float) -> tuple[Scorer, dict[int, Singles]]:
-        """The M-step."""
-        estimates = {
-            side: estimate(
-                self._index, self._sides, counts, self.training, least_count, self.threads
-            )
+    def _estimate(self, least_count: float = 0) -> dict[int, Estimate]:
+        """With `_scorer`, the M-step."""
+        index, sides = self._index, self._sides
+        return {
+            side: estimate(index, sides, counts, self.training, least_count, self.threads)
             for side, counts in self._counts.items()
         }
+
+    def _scorer(self, estimates: dict[int, Estimate]) -> Scorer:
         evidence, directions = {}, {}
         for side, positions in self._positions.items():
             evidence[side], totals = estimates[self.training.owner(side)]
             directions[side] = Parameters(totals[side], self._null_probabilities(side), positions)
-        return Scorer.of(self._entries, evidence, directions, self.training, self.threads), evidence
+        return Scorer.of(self._entries, evidence, directions, self.training, self.threads)
 
     def _null_probabilities(self, side: int) -> Singles:
-        counts = np.append(self._null_counts[side][:, SUM], 0)
+        counts = np.append(self._null_counts[side][:, SUM], 0).astype(np.float64)
         if not counts.any():
             counts[:-1] = self._sides[1 - side].frequencies
         if self.training.estimator == "pooled":  # one more sighting, as null as the average word
@@ -189,10 +201,11 @@ class Trainer:
             for side, counts in self._null_counts.items():
                 _add_counts(*partial.nulls[side], counts)
                 positions[side].append(partial.positions[side])
+                if len(positions[side]) == _PARTIALS_PER_MERGE:
+                    positions[side] = [merge_counts(self._positions[side], positions[side])]
                 log_likelihood[side] += partial.log_likelihood[side]
-        self._positions = {
-            side: self._positions[side].updated(positions[side]) for side in positions
-        }
+        for side, model in self._positions.items():
+            self._positions[side] = model.updated(merge_counts(model, positions[side]))
         return log_likelihood
 
 
@@ -229,12 +242,13 @@ def _keep_likely(grid: Grid, entries: Ids, posteriors: Singles, kept_entries: Id
 
 
 @kernel
-def _add_counts(rows: Ids, posteriors: Singles, counts: Floats) -> None:
+def _add_counts(rows: Ids, posteriors: Singles, counts: Array) -> None:
     for cell in range(len(rows)):
-        prefetch(counts, 2 * rows[min(cell + _LOOK_AHEAD, len(rows) - 1)])
-        row, posterior = np.uint32(rows[cell]), np.float64(posteriors[cell])
+        prefetch(counts, counts.shape[1] * rows[min(cell + _LOOK_AHEAD, len(rows) - 1)])
+        row, posterior = np.uint32(rows[cell]), posteriors[cell]
         counts[row, SUM] += posterior
-        counts[row, SQUARES] += posterior * posterior
+        if counts.shape[1] > SQUARES:
+            counts[row, SQUARES] += posterior * posterior
 
 
 def _choose_pairs(source: Corpus, target: Corpus, training: Training) -> tuple[Longs, Longs | None]:

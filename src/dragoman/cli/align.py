@@ -1,7 +1,6 @@
 """`dragoman align`: word alignment."""
 
 import logging
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -12,6 +11,7 @@ from dragoman.align.settings import (
     DEFAULT_DECODING,
     DEFAULT_TRAINING,
     Combination,
+    Decoding,
     Direction,
     Estimator,
     ModelName,
@@ -127,42 +127,39 @@ def align(
         raise DragomanError("an aligner cannot go to standard output; give --save a file name")
 
     from dragoman.align.aligner import Aligner
-    from dragoman.align.files import join_batches, read_bitext, read_dictionary, write_lexicon
-    from dragoman.core.output import open_output
-
-    batches = read_bitext(
-        source, target, skip_bad_lines=skip_bad_lines, encoding=encoding, threads=threads
+    from dragoman.align.files import (
+        read_bitext,
+        read_dictionary,
+        stream_bitext,
+        write_lexicon,
+        write_results,
     )
-    with ExitStack() as files:
-        links_file = files.enter_context(open_output(output))
-        scores_file = files.enter_context(open_output(scores)) if scores else None
-        if load:
-            aligner = Aligner.load(load)
-            chosen = replace(aligner.decoding, **decoding)
-            results = aligner.align_batches(batches, decoding=chosen, threads=threads)
-        else:
-            settings, chosen = Training(**training), replace(DEFAULT_DECODING, **decoding)
-            entries = read_dictionary(dictionary, encoding) if dictionary else []
-            aligner, alignments = Aligner.train_and_align(
-                *join_batches(batches),
-                settings,
-                decoding=chosen,
-                dictionary=entries,
-                threads=threads,
-            )
-            results = iter([alignments])
-            for iteration in aligner.history:
-                log.info("%s", iteration)
-        if save:
-            aligner.save(save)
-        if lexicon:
-            write_lexicon(lexicon, aligner.model)
-        for result in results:
-            links_file.writelines(result.format(confidences=confidences))
-            if output == "-":
-                links_file.flush()
-            if scores_file and result.scores is not None:
-                scores_file.writelines(b"%.6f\n" % score for score in result.scores.tolist())
+
+    reading: dict[str, Any] = {
+        "skip_bad_lines": skip_bad_lines,
+        "encoding": encoding,
+        "threads": threads,
+    }
+    if load:
+        aligner = Aligner.load(load)
+        batches = stream_bitext(source, target, **reading)
+        chosen = replace(aligner.decoding, **decoding)
+        results = aligner.align_batches(batches, decoding=chosen, threads=threads)
+    else:
+        settings, chosen = Training(**training), Decoding(**decoding)
+        entries = read_dictionary(dictionary, encoding) if dictionary else []
+        texts = read_bitext(source, target, **reading)
+        aligner, alignments = Aligner.train_and_align(
+            *texts, settings, decoding=chosen, dictionary=entries, threads=threads
+        )
+        results = iter([alignments])
+        for iteration in aligner.history:
+            log.info("%s", iteration)
+    if save:
+        aligner.save(save)
+    if lexicon:
+        write_lexicon(lexicon, aligner.model)
+    write_results(results, output, scores, confidences)
 
 
 def _check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:

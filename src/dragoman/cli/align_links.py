@@ -92,10 +92,10 @@ def show(
     """Show one pair's links as a matrix, after checking that every link fits the text."""
     from dragoman.align.alignments import Alignments
     from dragoman.align.drawing import AlignedPair
-    from dragoman.align.files import join_batches, read_bitext
+    from dragoman.align.files import read_bitext
 
     alignments = Alignments.read(links, one_based=one_based, encoding=encoding)
-    sources, targets = join_batches(read_bitext(source, target, encoding=encoding))
+    sources, targets = read_bitext(source, target, encoding=encoding)
     alignments.require_within(sources.lengths, targets.lengths, links)
     if not 1 <= line <= len(alignments):
         raise DragomanError(f"there is no line {line}; choose from 1 to {len(alignments):,}", links)
