@@ -9,6 +9,7 @@ arrays must hold is for the owner of each kind to check, with `Stored.require`.
 import json
 import math
 import mmap
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ Value = TypeVar("Value")
 MAGIC = b"DRAGOMAN"
 _PREAMBLE_BYTES = len(MAGIC) + 8
 _ALIGNMENT = 64
+_NUMERIC = re.compile(r"[<>|][biuf]\d+")
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ def load_arrays(path: StrPath, format: Format) -> Stored:
 
 
 def _map(mapped: mmap.mmap, start: int, dtype: str, shape: list[int], offset: int) -> Array:
-    if np.dtype(dtype).kind not in "biuf" or min(shape, default=0) < 0 or offset % _ALIGNMENT:
+    if not _NUMERIC.fullmatch(dtype) or min(shape, default=0) < 0 or offset % _ALIGNMENT:
         raise ValueError("not an aligned numeric array")
     return np.frombuffer(mapped, dtype, math.prod(shape), start + offset).reshape(shape)
 
