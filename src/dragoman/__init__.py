@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dragoman.memory.memory import Memory as Memory
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
+    from dragoman.project.project import Project as Project
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_import import import_moses as import_moses
@@ -34,6 +35,7 @@ _HOMES = {
     "LanguageModel": "lm.model",
     "NgramCounts": "lm.counts",
     "Memory": "memory.memory",
+    "Project": "project.project",
     "Tokenizer": "text.tokenizer",
     "compare": "metrics.evaluation",
     "compare_smoothers": "lm.comparison",

@@ -14,6 +14,7 @@ from dragoman.cli import (
     lm,
     memory,
     moses,
+    project,
     tokenize,
     train,
     translate,
@@ -33,6 +34,7 @@ app.command()(tokenize.detokenize)
 app.add_typer(align_links.app, name="links")
 app.add_typer(lm.app, name="lm")
 app.add_typer(memory.app, name="memory")
+app.add_typer(project.app, name="project")
 app.add_typer(moses.app, name="moses")
 app.add_typer(cache.app, name="cache")
 

@@ -100,6 +100,11 @@ def concordance(
 
     memory = Memory.read(*memories, source=source, target=target, kind=kind, encoding=encoding)
     link = None
+    if model:
+        from dragoman.project.word_links import word_linker
+        from dragoman.translator.translator import load
+
+        link = word_linker(load(model))
     hits = memory.concordance(text, in_target=in_target, limit=top, link=link)
     if not hits:
         print(f"Nothing in the memory has {text!r}.", file=sys.stderr)

@@ -20,7 +20,8 @@ def train(
     corpus: Annotated[
         list[str],
         typer.Argument(
-            help="Two line-aligned files, a folder of paired files, TSV or 'a ||| b' lines.",
+            help="Two line-aligned files, a folder of paired files, TSV, 'a ||| b' lines, "
+            "TMX, XLIFF or PO.",
             metavar="CORPUS...",
         ),
     ],

@@ -15,6 +15,7 @@ class Code(NamedTuple):
     form: str = "<{}/>"  # or OPENING or CLOSING
     closes: tuple[object, ...] = ()
     opens: tuple[object, ...] = ()
+    optional: bool = False  # whether a translation is as good without it
 
 
 Piece: TypeAlias = str | Code

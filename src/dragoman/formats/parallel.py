@@ -1,4 +1,4 @@
-"""Reading parallel text: line-aligned files, folders of them, TSV and `a ||| b` lines."""
+"""Reading parallel text: line-aligned files, folders of them, TSV, `a ||| b`, TMX, XLIFF and PO."""
 
 import logging
 from bisect import bisect_right
@@ -12,9 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.types import StrPath
+from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import separator_of
+from dragoman.formats.tags import without_tags
 
 Pairs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Sequence[str]]
 
@@ -58,7 +60,7 @@ class ParallelText:
             return f"pair {pair + 1}"
         index = bisect_right(self._origins, pair, key=lambda origin: origin.first_pair) - 1
         first_pair, path = self._origins[index]
-        return f"{path}, line {pair - first_pair + 1}"
+        return f"{path}, {'unit' if _holds_units(path) else 'line'} {pair - first_pair + 1}"
 
 
 def parallel_text(
@@ -85,11 +87,18 @@ def read_parallel(
     """
     text = ParallelText()
     files = [path for path in paths if not Path(path).is_dir()]
+    memories = list(filter(_holds_units, files))
     for folder in map(Path, paths):
         if folder.is_dir():
-            for sides in _paired_in_folder(folder, languages):
+            paired, inside = _texts_in_folder(folder, languages)
+            memories += inside
+            for sides in paired:
                 text.add(sides[0], *read_sides(*sides, encoding))
-    paired, others = _pair_by_name(files, languages)
+    for path in memories:
+        units = list(open_bilingual(path, languages).units)
+        sources = [without_tags(unit.source) for unit in units]
+        text.add(path, sources, [without_tags(unit.target) for unit in units])
+    paired, others = _pair_by_name([path for path in files if not _holds_units(path)], languages)
     for sides in paired:
         text.add(sides[0], *read_sides(*sides, encoding))
     contents = [(path, list(read_lines(path, encoding))) for path in others]
@@ -120,18 +129,26 @@ def _same_length(*sides: tuple[StrPath, list[str]]) -> tuple[list[str], list[str
     return sources, targets
 
 
+def _holds_units(path: StrPath) -> bool:
+    return kind_of(path) in ("tmx", "xliff", "po")
+
+
 def _holds_pairs(path: StrPath, lines: list[str]) -> bool:
     is_tsv = ".tsv" in map(str.lower, Path(path).suffixes)
     return is_tsv or all(separator_of(line.strip()) for line in lines if line.strip())
 
 
-def _paired_in_folder(folder: Path, languages: tuple[str, str]) -> list[tuple[StrPath, StrPath]]:
+def _texts_in_folder(
+    folder: Path, languages: tuple[str, str]
+) -> tuple[list[tuple[StrPath, StrPath]], list[Path]]:
+    """The paired files, and the translation memories."""
     try:
         files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
         raise DragomanError(f"cannot read: {error.strerror}; check the path", folder) from None
-    paired, others = _pair_by_name(files, languages)
-    if not paired:
+    memories = list(filter(_holds_units, files))
+    paired, others = _pair_by_name([path for path in files if not _holds_units(path)], languages)
+    if not (paired or memories):
         raise DragomanError(
             f"no paired files; name them NAME.{languages[0]} and NAME.{languages[1]}, "
             "or give the files themselves",
@@ -141,7 +158,7 @@ def _paired_in_folder(folder: Path, languages: tuple[str, str]) -> list[tuple[St
         names = ", ".join(Path(path).name for path in others[:_NAMES_SHOWN])
         more = f" and {len(others) - _NAMES_SHOWN:,} more" if len(others) > _NAMES_SHOWN else ""
         log.warning("Skipped in %s, as not one of a pair of files: %s%s", folder, names, more)
-    return paired
+    return paired, memories
 
 
 def _pair_by_name(

@@ -24,6 +24,11 @@ def tag_name(tag: str) -> str:
     return tag.strip("</>")
 
 
+def letter_for(native: str) -> str:
+    """The letter that names a tag: the first one of the markup that it stands for."""
+    return next((mark.lower() for mark in native if mark.isascii() and mark.isalpha()), "f")
+
+
 def refit(source: str, target: str, wanted_source: str) -> str | None:
     """The target for a source that differs from the wanted one only in the names of its tags.
 

@@ -1,7 +1,6 @@
 """Reading TMX 1.1 to 1.4, a unit at a time."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
@@ -17,12 +16,11 @@ from dragoman.formats.bilingual.units import (
     language_distance,
 )
 from dragoman.formats.safe_xml import XML_LANG, Element, all_text, local_name, stream_xml
-from dragoman.formats.tags import TAG
+from dragoman.formats.tags import TAG, letter_for
 
 STAMPS = ("changeid", "changedate", "creationid", "creationdate")
 
 _UNITS_FOR_LANGUAGES = 50
-_LETTER = re.compile("[a-zA-Z]")
 
 log = logging.getLogger(__name__)
 
@@ -173,10 +171,9 @@ def _shortcut(code: Element, numbers: dict[str, int], opened: dict[str, str]) ->
     pairing = code.get("i") if kind in ("bpt", "ept") else None
     name = opened.get(pairing or "") if kind == "ept" else None
     if name is None:
-        letter = _LETTER.search(f"{native} {code.get('type', '')} f")
-        assert letter
+        letter = letter_for(native + code.get("type", ""))
         number = numbers.setdefault(code.get("x") or pairing or f"#{len(opened)}", len(numbers))
-        name = opened[pairing or f"#{len(opened)}"] = f"{letter[0].lower()}{number}"
+        name = opened[pairing or f"#{len(opened)}"] = f"{letter}{number}"
     if kind == "ept" or code.get("pos") == "end":
         return f"</{name}>"
     return f"<{name}>" if kind in ("bpt", "it") else f"<{name}/>"

@@ -13,6 +13,7 @@ from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit, is_reversed
 from dragoman.formats.inline import CLOSING, OPENING, Code, Inline, Piece, code_pair
 from dragoman.formats.safe_xml import XML_LANG, Element, all_text, local_name, stream_xml
+from dragoman.formats.tags import letter_for
 
 UNIT_NAMES = ("trans-unit", "unit")
 
@@ -53,8 +54,11 @@ def segments_of(unit: Element) -> Iterator[XliffSegment]:
     locked = next(filter(None, marks), "yes") == "no"
     details = {seg.get("id"): seg for seg in unit.iterfind("{*}seg-defs/{*}seg")}
     for source, target, state in _sides(unit):
-        inline = Inline(_pieces(source, Counter()))
-        translation = "" if target is None else inline.shortened(_pieces(target, Counter()))
+        letters: dict[object, str] = {}
+        inline = Inline(_pieces(source, Counter(), letters))
+        translation = (
+            "" if target is None else inline.shortened(_pieces(target, Counter(), letters))
+        )
         if state in _UNTRANSLATED and translation == inline.text:
             translation = ""
         detail = details.get(source.get("mid"), {})
@@ -117,23 +121,29 @@ def _sides(unit: Element) -> Iterator[tuple[Element, Element | None, str]]:
             yield children["source"], target, state
 
 
-def _pieces(parent: Element, seen: Counter[object]) -> Iterator[Piece]:
+def _pieces(parent: Element, seen: Counter[object], letters: dict[object, str]) -> Iterator[Piece]:
     """Codes are told apart by their ids, and by their order where ids are missing or repeat."""
     yield parent.text or ""
     for child in parent:
         if name := local_name(child):
             form = OPENING if name in _STARTS else CLOSING if name in _ENDS else "<{}/>"
-            letter = "g" if name in _WRAPPERS or form != "<{}/>" else "x"
             label = child.get("rid") or child.get("startRef") or child.get("id") or child.get("i")
             seen[name, label] += 1
             key = (name if form == "<{}/>" else "pair", label, seen[name, label])
+            letter = letters.setdefault(key, _letter(name, child))
             if name in _WRAPPERS and child.get("mtype") != "protected":
                 shell = etree.Element(child.tag, child.attrib, child.nsmap)
                 shell.text = ""
                 start, _, end = etree.tostring(shell, encoding="unicode").rpartition("</")
                 opening, closing = code_pair(start, f"</{end}", letter, key)
-                yield from (opening, *_pieces(child, seen), closing)
+                yield from (opening, *_pieces(child, seen, letters), closing)
             else:
                 native = etree.tostring(child, encoding="unicode", with_tail=False)
                 yield Code(native, letter, key, form)
         yield child.tail or ""
+
+
+def _letter(name: str, code: Element) -> str:
+    if name in _WRAPPERS:
+        return "m" if name == "mrk" else "g"
+    return letter_for(f"{code.text or ''}x")

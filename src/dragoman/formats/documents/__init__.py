@@ -1,0 +1,1 @@
+"""Documents that are translated paragraph by paragraph, and keep all else as it was."""

@@ -1,0 +1,76 @@
+"""Glossaries as OmegaT keeps them: tab-separated, CSV and TBX."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.input import read_chunks
+from dragoman.core.output import atomic_file
+from dragoman.formats.bilingual.units import UNRELATED, Languages, language_distance
+from dragoman.formats.documents.document import decoded, line_end
+from dragoman.formats.safe_xml import XML_LANG, all_text, read_xml
+
+GLOSSARY_SUFFIXES = (".txt", ".tab", ".tsv", ".utf8", ".csv", ".tbx")
+
+_CODING = re.compile(rb"#[^\n]*-\*-[^\n]*coding:\s*([\w-]+)")
+_FIRST_LINE = b"# Glossary in tab-separated format -*- coding: utf-8 -*-\n"
+
+
+class Term(NamedTuple):
+    source: str
+    target: str
+    comment: str = ""
+
+
+def read_glossary(path: Path, languages: Languages) -> list[Term]:
+    if path.suffix.lower() == ".tbx":
+        return list(_tbx_terms(path, languages))
+    _, _, text = _decoded(b"".join(read_chunks(path)), path)
+    lines = [line for line in re.split("\r\n?|\n", text) if line.strip() and line[0] != "#"]
+    rows = [line.split("\t") for line in lines]
+    if path.suffix.lower() == ".csv":
+        separator = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+        try:
+            rows = list(csv.reader(io.StringIO("\n".join(lines)), delimiter=separator))
+        except csv.Error as error:
+            raise DragomanError(f"{error}; close its quotation marks", path) from None
+    terms = [Term(*map(str.strip, row[:3])) for row in rows if len(row) > 1 and row[0].strip()]
+    if lines and not terms:
+        raise DragomanError("no line has a term, a tab and its translation; mend or move it", path)
+    return terms
+
+
+def append_term(path: Path, term: Term) -> None:
+    """Add a line to a tab-separated glossary, in the file's own encoding."""
+    data = b"".join(read_chunks(path)) if path.exists() else _FIRST_LINE
+    _, encoding, text = _decoded(data, path)
+    end = line_end(text)
+    line = "\t".join(" ".join(field.split()) for field in term).rstrip("\t") + end
+    try:
+        data += (line if not text or text.endswith(end) else end + line).encode(encoding)
+    except UnicodeEncodeError:
+        raise DragomanError(f"{encoding} cannot hold the term; save it as UTF-8", path) from None
+    with atomic_file(path) as file:
+        file.write(data)
+
+
+def _decoded(data: bytes, path: Path) -> tuple[bytes, str, str]:
+    declared = _CODING.match(data)
+    return decoded(data, path, declared[1].decode() if declared else "utf-8")
+
+
+def _tbx_terms(path: Path, languages: Languages) -> Iterator[Term]:
+    for entry in read_xml(path).iter("{*}termEntry", "{*}conceptEntry"):
+        sides: tuple[list[str], list[str]] = [], []
+        for group in entry.iter("{*}langSet", "{*}langSec"):
+            code = group.get(XML_LANG) or group.get("lang", "")
+            distances = [language_distance(language, code) for language in languages]
+            if min(distances) < UNRELATED:
+                side = sides[distances.index(min(distances))]
+                side += [all_text(term).strip() for term in group.iter("{*}term")]
+        comment = " ".join(entry.findtext(".//{*}descrip[@type='definition']", "").split())
+        yield from (Term(source, target, comment) for source in sides[0] for target in sides[1])

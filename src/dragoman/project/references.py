@@ -1,0 +1,110 @@
+"""The memories in `tm/`, and what the names of its folders mean."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.core.errors import DragomanError
+from dragoman.formats.bilingual.files import kind_of, open_bilingual
+from dragoman.formats.bilingual.units import Unit
+from dragoman.formats.tags import refit, without_tags
+from dragoman.project.segmenter import Segmenter
+from dragoman.project.settings import Settings, files_under
+from dragoman.project.store import Key
+
+_PENALTY = re.compile(r"penalty-([0-9]{1,3})")
+
+log = logging.getLogger(__name__)
+
+
+class Reference(NamedTuple):
+    origin: str  # such as tm/auto/old.tmx
+    path: Path
+
+    @property
+    def folder(self) -> str:
+        return self.origin.split("/")[1]
+
+    @property
+    def penalty(self) -> int:
+        found = _PENALTY.search(self.origin)
+        return int(found[1]) if found else 0
+
+
+class Applied:
+    """The units of `tm/auto/` or `tm/enforce/`, which translate the segments that they match."""
+
+    def __init__(self) -> None:
+        self.units: dict[Key, Unit] = {}
+        self._tagged: dict[str, list[Unit]] = {}  # by their source without tags
+
+    def add(self, unit: Unit) -> None:
+        key = Key.of(unit)
+        self.units[key] = unit
+        if key.file is None and "<" in key.source:
+            self._tagged.setdefault(without_tags(key.source).strip(), []).insert(0, unit)
+
+    def default(self, source: str) -> Unit | None:
+        """For this source, or for one that differs only in how another tool named its tags."""
+        if not self.units or Key(source) in self.units:
+            return self.units.get(Key(source))
+        for unit in self._tagged.get(without_tags(source).strip(), ()):
+            if (target := refit(unit.source, unit.target, source)) is not None:
+                return unit._replace(source=source, target=target)
+        return None
+
+
+class References:
+    """The files are never written. Mended entries change as they are read."""
+
+    def __init__(
+        self, settings: Settings, mended: Mapping[tuple[str, str, str], str | None]
+    ) -> None:
+        self._settings, self._mended = settings, mended
+        files = [
+            Reference(f"tm/{name}", path)
+            for name, path in files_under(settings.memories).items()
+            if kind_of(path) and not path.name.startswith(".")
+        ]
+        self.files = [file for file in files if file.folder != "tmx2source"]
+
+    def applied(self, folder: str) -> Applied:
+        applied = Applied()
+        for file in self.files:
+            for unit in self.units(file, every_variant=False) if file.folder == folder else ():
+                applied.add(unit)
+        return applied
+
+    def readable(self, every_variant: bool) -> Iterator[tuple[Reference, list[Unit]]]:
+        """A file that gives only suggestions is no reason to stop work."""
+        for file in self.files:
+            try:
+                yield file, list(self.units(file, every_variant))
+            except DragomanError as error:
+                log.warning("Skipped %s", error)
+
+    def units(self, file: Reference, every_variant: bool) -> Iterator[Unit]:
+        opened = open_bilingual(file.path, self._settings.languages, every_variant=every_variant)
+        units = opened.units
+        if opened.paragraphs and self._settings.by_sentence:
+            units = (sentence for unit in units for sentence in self._sentences(unit))
+        return self._with_mends(file.origin, units) if self._mended else units
+
+    def _with_mends(self, origin: str, units: Iterator[Unit]) -> Iterator[Unit]:
+        for unit in units:
+            target = self._mended.get((origin, unit.source, unit.target), unit.target)
+            if target is not None:
+                yield unit if target is unit.target else unit._replace(target=target)
+
+    def _sentences(self, unit: Unit) -> list[Unit]:
+        sources, targets = (each.split(text) for each, text in zip(self._segmenters, unit[:2]))
+        if len(sources) != len(targets):
+            return [unit]
+        return [unit._replace(source=a, target=b) for a, b in zip(sources, targets)]
+
+    @cached_property
+    def _segmenters(self) -> list[Segmenter]:
+        return [Segmenter(code, self._settings.rules) for code in self._settings.languages]

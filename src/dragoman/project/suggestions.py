@@ -1,0 +1,81 @@
+"""Drafts for segments, from the memory and from a translator."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.progress import stage
+from dragoman.core.threads import parallel_map
+from dragoman.formats.bilingual.units import UNRELATED, language_distance
+from dragoman.memory.glossary import Glossary
+from dragoman.memory.memory import Memory
+from dragoman.project.segment import Segment
+from dragoman.project.tag_placement import TaggedSource, token_spans
+
+if TYPE_CHECKING:
+    from dragoman.translator.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+def suggest(segment: Segment, translator: "Translator", glossary: Glossary) -> str:
+    _require_languages(translator, glossary)
+    source = TaggedSource(segment.source, segment.optional_tags)
+    terms = required_terms(source.plain, glossary)
+    if not source.has_tags:
+        return translator.translate([source.plain], terms=terms, threads=1)[0]
+    found = translator.explain(source.plain, terms=terms)
+    here = token_spans(source.plain, found.source_tokens)
+    there = token_spans(found.text, found.target_tokens)
+    return source.place(found.text, [(here[i], there[j]) for i, j in found.links])
+
+
+def required_terms(text: str, glossary: Glossary) -> dict[str, str]:
+    """The glossary's terms as the text inflects them, for a translator's `terms`."""
+    return {text[a:b]: terms[0].target for (a, b), terms in glossary.required(text).items()}
+
+
+def draft(
+    segments: Sequence[Segment],
+    memory: Memory,
+    translator: "Translator | None",
+    glossary: Glossary,
+    threads: int | None,
+) -> dict[str, dict[int, str]]:
+    """Texts by segment number, under `memory` and `machine`."""
+    recalled = {}
+    for segment in segments:
+        entries = memory.exact(segment.source)
+        trusted = [e for e in entries if not e.penalty and not e.origin.startswith("tm/mt/")]
+        if trusted:
+            recalled[segment.number] = trusted[0].target
+    if translator is None:
+        return {"memory": recalled, "machine": {}}
+    _require_languages(translator, glossary)
+    rest = [segment for segment in segments if segment.number not in recalled]
+    distinct = {segment.source: segment for segment in rest}
+
+    def attempt(segment: Segment) -> str | None:
+        try:
+            return suggest(segment, translator, glossary)
+        except DragomanError as error:
+            log.warning("Segment %d has no draft: %s", segment.number, error.message)
+            return None
+
+    texts = {}
+    with stage("Translating", len(distinct)) as advance:
+        for source, text in zip(distinct, parallel_map(attempt, distinct.values(), threads)):
+            texts[source] = text
+            advance(1)
+    machine = {each.number: text for each in rest if (text := texts[each.source])}
+    return {"memory": recalled, "machine": machine}
+
+
+def _require_languages(translator: "Translator", glossary: Glossary) -> None:
+    known = translator.texts.languages
+    if any(a and language_distance(a, b) == UNRELATED for a, b in zip(known, glossary.languages)):
+        raise DragomanError(
+            f"the model translates {' to '.join(known)}, but the project "
+            f"{' to '.join(glossary.languages)}; train one with: dragoman project train"
+        )

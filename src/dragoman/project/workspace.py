@@ -1,0 +1,261 @@
+"""A project's segments, and every change that a translator can make to them."""
+
+import getpass
+import threading
+import unicodedata
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.types import StrPath
+from dragoman.formats.bilingual.units import Languages, Unit
+from dragoman.formats.safe_xml import writable
+from dragoman.project.journal import Draft, Journal, Revision
+from dragoman.project.lock import SettingsFile
+from dragoman.project.references import References
+from dragoman.project.segment import ConflictError, Segment
+from dragoman.project.settings import SETTINGS_FILE, Settings
+from dragoman.project.sources import Place, read_sources
+from dragoman.project.store import Key, Store
+from dragoman.project.translations import Translations
+
+
+class Workspace:
+    """Each change is on disk when its method returns. Threads may share one.
+
+    Where a method takes `version`, it raises `ConflictError` unless the segment still has it.
+    """
+
+    def __init__(self, folder: StrPath, *, read_only: bool = False, author: str = "") -> None:
+        """Open a project, and lock it unless it is only to be read."""
+        folder = Path(folder).parent if Path(folder).name == SETTINGS_FILE else Path(folder)
+        self._file = SettingsFile(folder / SETTINGS_FILE, read_only)
+        self._lock = threading.RLock()
+        self._author = author
+        try:
+            self.settings = Settings.parse(self._file.data, folder)
+            self.store = Store(self.settings)
+            self.journal = Journal(self.settings.internal / "dragoman.jsonl")
+            self.reload()
+        except BaseException:
+            self.close()
+            raise
+
+    def reload(self) -> None:
+        """Read `source/` and `tm/` again. Segments may get other numbers."""
+        with self._lock:
+            references = References(self.settings, self.journal.mended)
+            translations = Translations(self.store, references)
+            self.files = read_sources(self.settings, translations)
+            self.references, self.translations = references, translations
+            places = (place for file in self.files for place in file.places)
+            self.places = [place for place in places if not place.paragraph.hidden]
+            self._numbers: dict[str, list[int]] = {}  # of the segments with each source
+            for number, place in enumerate(self.places, 1):
+                self._numbers.setdefault(place.key.source, []).append(number)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    @property
+    def name(self) -> str:
+        return self.settings.folder.resolve().name
+
+    @property
+    def languages(self) -> Languages:
+        return self.settings.languages
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __iter__(self) -> Iterator[Segment]:
+        return map(self.segment, range(1, len(self) + 1))
+
+    def segment(self, number: int) -> Segment:
+        with self._lock:
+            place = self._place(number)
+            found, draft = self.translations.of(place), self.draft_of(place)
+            saved = self.store.units.get(self._saved_key(place))
+            return Segment(
+                number,
+                place.key.file or "",
+                place.key.source,
+                found.unit.target if found else None,
+                draft.text if draft else None,
+                draft.origin if draft else found.origin if found else "",
+                saved.note if saved else "",
+                place.paragraph.note,
+                found is not None and found.key == place.key,
+                len(self._numbers[place.key.source]),
+                place.paragraph.optional_tags,
+            )
+
+    def draft_of(self, place: Place) -> Draft | None:
+        draft = self.journal.drafts.get(place.key)
+        if not (draft or place.given):
+            return None
+        found = self.translations.of(place)
+        if draft and draft.over == (found and found.unit.target):
+            return draft
+        return Draft(place.given.text, "file") if place.given and not found else None
+
+    def confirm(
+        self, number: int, translation: str, *, only_here: bool | None = None, version: str = ""
+    ) -> list[int]:
+        """Save a translation; return the numbers of the segments with that source.
+
+        It fills them all, unless it is `only_here`. By default it is so if the segment already has
+        an alternative, or if `tm/enforce/` or a source file translates that source otherwise.
+        """
+        with self._lock:
+            segment, place = self._checked(number, version)
+            here, anywhere, text = place.key, Key(segment.source), _clean(translation)
+            found = self.translations.of(place)
+            if found and found.origin == "enforce" and found.key == here:
+                raise DragomanError(f"tm/enforce/ fixes segment {number}; change it there")
+            if only_here is None:
+                only_here = segment.alternative or self._is_contested(number, text)
+            is_fixed = found is not None and found.origin == "enforce"
+            only_here = only_here or is_fixed or not self.settings.default_translations
+            key = here if only_here else anywhere
+            unit = self._stamped(key, text)
+            changes: dict[Key, Unit | None] = {
+                here: None,
+                key: unit._replace(note=segment.note or unit.note),
+            }
+            self._revise(changes, segment.draft, {here: None})
+            return self._numbers[segment.source]
+
+    def clear(self, number: int, *, version: str = "") -> list[int]:
+        """Remove a segment's draft and its saved translation, but not its note."""
+        with self._lock:
+            segment, place = self._checked(number, version)
+            key = self._saved_key(place)
+            lone_note = Unit(segment.source, "", segment.note, key.properties, translated=False)
+            self._revise({key: lone_note if segment.note else None}, drafts={place.key: None})
+            return self._numbers[segment.source]
+
+    def set_note(self, number: int, note: str, *, version: str = "") -> list[int]:
+        """Repetitions share a note as they share a translation."""
+        with self._lock:
+            segment, place = self._checked(number, version)
+            key = self._saved_key(place)
+            unit = self.store.units.get(key) or Unit(segment.source, "", translated=False)
+            unit = unit._replace(note=_clean(note))
+            self._revise({key: unit if unit.note or unit.translated else None})
+            return self._numbers[segment.source]
+
+    def save_drafts(self, drafts: Mapping[int, str | None], origin: str = "typed") -> None:
+        """Keep unconfirmed text, by segment number, out of every TMX. None drops a draft."""
+        with self._lock:
+            self._require_lock()
+            by_key = {
+                self._place(number).key: None
+                if text is None
+                else Draft(_clean(text), origin, self.segment(number).translation)
+                for number, text in drafts.items()
+            }
+            if by_key:
+                self.journal.record(by_key)
+
+    @property
+    def history(self) -> list[Revision]:
+        """The changes that can be undone, the latest last."""
+        with self._lock:
+            return list(self.journal.history.values())
+
+    def undo(self, revision: int | None = None) -> list[int]:
+        """Take back a change, by default the latest; return the segments that it concerned."""
+        with self._lock:
+            self._require_lock()
+            history = self.journal.history
+            undone = history.get(max(history, default=0) if revision is None else revision)
+            if undone is None:
+                raise DragomanError("there is no such change to undo")
+            for key, _, after in undone.changes:
+                if _content(self.store.units.get(key)) != _content(after):
+                    raise ConflictError(f"{key.source!r} has changed since; edit it instead")
+            self._save({key: before for key, before, _ in undone.changes})
+            self.journal.record(undone=undone.number)
+            return self._numbers.get(undone.changes[0][0].source, [])
+
+    def _revise(
+        self,
+        changes: Mapping[Key, Unit | None],
+        draft: str | None = None,
+        drafts: Mapping[Key, None] | None = None,
+    ) -> None:
+        """The translations are saved first: a crash in between costs only the step of history."""
+        self._require_lock()
+        rows = [(key, self.store.units.get(key), unit) for key, unit in changes.items()]
+        rows = [row for row in rows if _content(row[1]) != _content(row[2])]
+        dropped = {key: None for key in drafts or () if key in self.journal.drafts}
+        revision = None
+        if rows:
+            self._save({key: unit for key, _, unit in rows})
+            revision = Revision(self.journal.revisions + 1, _now(), self._who(), rows, draft)
+        if revision or dropped:
+            self.journal.record(dropped, revision)
+
+    def _save(self, changes: Mapping[Key, Unit | None]) -> None:
+        self.store.change(changes)
+
+    def _stamped(self, key: Key, text: str) -> Unit:
+        """The unit under a key, with a new translation."""
+        unit = self.store.units.get(key) or Unit(key.source, "", "", key.properties)
+        created = {} if unit.stamps else {"creationid": self._who(), "creationdate": _now()}
+        stamps = dict(unit.stamps) | {"changeid": self._who(), "changedate": _now()} | created
+        # OmegaT's marks for a translation that came from elsewhere no longer hold.
+        marks = ("x-auto", "x-ice", "x-100pc", "origin")
+        properties = tuple(field for field in unit.properties if field[0] not in marks)
+        return Unit(key.source, _clean(text), unit.note, properties, tuple(stamps.items()))
+
+    def _is_contested(self, number: int, text: str) -> bool:
+        """Whether a source file has another translation for one of the segment's repetitions."""
+        repetitions = self._numbers[self._place(number).key.source]
+        given = (self._place(other).given for other in repetitions if other != number)
+        return any(each and each.finished and each.text != text for each in given)
+
+    def _saved_key(self, place: Place) -> Key:
+        return place.key if place.key in self.store.units else Key(place.key.source)
+
+    def _place(self, number: int) -> Place:
+        if not 1 <= number <= len(self.places):
+            raise DragomanError(f"there is no segment {number}; the project has {len(self):,}")
+        return self.places[number - 1]
+
+    def _checked(self, number: int, version: str) -> tuple[Segment, Place]:
+        segment = self.segment(number)
+        if version and version != segment.version:
+            raise ConflictError(f"segment {number} has changed meanwhile; look at it again")
+        return segment, self._place(number)
+
+    def _require_lock(self) -> None:
+        if not self._file.is_locked:
+            raise DragomanError("the project is closed or read-only; open it to change it")
+
+    def _who(self) -> str:
+        try:
+            return self._author or getpass.getuser()
+        except (KeyError, OSError):  # a container's user may have no name
+            return "translator"
+
+
+def _content(unit: Unit | None) -> tuple[str, str, bool] | None:
+    return unit and (unit.target, unit.note, unit.translated)
+
+
+def _clean(text: str) -> str:
+    return unicodedata.normalize("NFC", writable(text.replace("\r\n", "\n")))
+
+
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
