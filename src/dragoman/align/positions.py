@@ -22,6 +22,7 @@ from dragoman.core.types import Array, Flags, Floats, Ids, Longs, Singles
 Counts: TypeAlias = tuple[Array, ...]
 
 _DIAGONAL_NULL, _HMM_NULL = 0.08, 0.03  # the chance of choosing the null word
+_POOLED_NULL = 0.2  # in Model 1, since only the real words' counts are discounted
 _CLASS_SMOOTHING = 10  # a class's counts are mixed with this many of an average word
 _CROWDING = 1.5  # divided by how often the class's words have more than one link
 _FIRST_CROWDING, _MOST_CROWDING = 15, 300
@@ -30,19 +31,21 @@ _LEAST_PRIOR = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Uniform:
-    """IBM Model 1: every position is alike, the null word's included."""
+    """IBM Model 1: every position is alike."""
 
-    null_word: bool
+    null_weight: float  # the null word counts as this many positions
 
     def infer(self, grid: Grid, classes: Ids, beliefs: Beliefs, counting: bool) -> Counts:
         """Turn word probabilities into posteriors, in place; return partial counts if asked."""
+        beliefs.nulls[:] *= self.null_weight
         infer_independent(grid, beliefs)
         given, generated = grid.lengths()
-        beliefs.log_likelihoods[:] -= generated * np.log(given + self.null_word)
+        beliefs.log_likelihoods[:] -= generated * np.log(given + self.null_weight)
         return ()
 
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
         """The cells of each pair's most probable alignment. The weights are used up."""
+        weights.nulls[:] *= self.null_weight
         return _best_links(grid, weights)
 
     def updated(self, counts: Counts) -> "Uniform":
@@ -179,7 +182,7 @@ Positions: TypeAlias = Uniform | Diagonal | Table | Markov
 def first_positions(model: ModelName, training: Training, given_side: int) -> Positions:
     """The model before it is trained."""
     if model == "model1":
-        return Uniform(training.null_word)
+        return Uniform(training.null_word * (_POOLED_NULL if training.estimator == "pooled" else 1))
     if model == "model2":
         return Table(training.null_word, bool(given_side))
     if model == "diagonal":

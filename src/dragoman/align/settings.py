@@ -34,7 +34,7 @@ class Training:
         null_word: Let a word have no link.
         fold_case: Treat upper and lower case alike.
         max_length: Pairs with more tokens on a side are skipped, and reported.
-        max_cells: Train on an even sample of a corpus whose pairs' areas (source length times
+        max_cells: Train on a random sample of a corpus whose pairs' areas (source length times
             target length) add up to more than this. All of it is still aligned.
     """
 

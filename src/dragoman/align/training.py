@@ -268,7 +268,7 @@ def _choose_pairs(source: Corpus, target: Corpus, training: Training) -> tuple[L
     if cells <= training.max_cells:
         return pairs, np.where(chosen, np.cumsum(chosen) - 1, -1)[first]
     size = max(1, len(pairs) * training.max_cells // cells)
-    log.warning("Training on an even sample of %s pairs; raise --max-cells for more.", f"{size:,}")
+    log.warning("Training on a sample of %s pairs; raise --max-cells for more.", f"{size:,}")
     return np.sort(np.random.default_rng(0).choice(pairs, size, replace=False)), None
 
 
