@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.ragged import value_positions
 from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.derivations import ITEM, DerivationArrays, measure_yield, read_out
@@ -43,15 +44,15 @@ def upper_envelopes(forest: ForestArrays, intercepts: Floats, slopes: Floats) ->
 
 
 def best_along(
-    forest: ForestArrays, intercepts: Floats, slopes: Floats
-) -> tuple[Floats, DerivationArrays]:
-    """The start and the derivation of each line in the goal's envelope."""
+    forest: ForestArrays, intercepts: Floats, slopes: Floats, goals: Longs
+) -> tuple[Floats, DerivationArrays, Longs]:
+    """The start and derivation of each line in the goals' envelopes, and each goal's offset."""
     first_line, lines = envelopes = upper_envelopes(forest, intercepts, slopes)
     items = np.empty(len(lines), ITEM)
     children = np.empty(np.diff(forest.first_tail)[lines["edge"]].sum(), np.int32)
     _link_items(forest, envelopes, items, children)
-    roots = np.arange(first_line[-2], first_line[-1])
-    return lines["start"][roots], read_out(forest, items, children, roots)
+    roots, first = value_positions(first_line, goals)
+    return lines["start"][roots], read_out(forest, items, children, roots), first
 
 
 @kernel(inner=True)

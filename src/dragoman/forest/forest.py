@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import Floats, Ids
+from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.core.weights import Weights
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.derivations import DerivationArrays
 from dragoman.forest.envelope import best_along
-from dragoman.forest.inside_outside import fill_inside, fill_outside, score_edges
+from dragoman.forest.inside_outside import fill_inside, fill_outside, weighted_sums
 from dragoman.forest.kbest import kbest
+from dragoman.forest.posteriors import edge_posteriors, keep_edges, likely_edges
 from dragoman.forest.validation import is_well_formed
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
@@ -59,26 +60,11 @@ class Forest:
             raise DragomanError("there are no candidates; give at least one")
         if rows.ndim != 2 or len(rows) != count or not np.isfinite(rows).all():
             raise DragomanError(f"give one row of finite features for each of {count} candidates")
-        arrays = ForestArrays(
-            first_edge=np.array([0, count], np.int32),
-            first_tail=np.zeros(count + 1, np.int32),
-            tails=np.empty(0, np.int32),
-            first_symbol=corpus.offsets.astype(np.int32),
-            symbols=corpus.tokens,
-            features=rows,
-            labels=np.arange(count, dtype=np.int32),
-        )
-        return cls(arrays, corpus.vocabulary)
+        return cls(flat_arrays(corpus, np.array([0, count]), rows), corpus.vocabulary)
 
     def edge_scores(self, weights: Weights | ArrayLike) -> Floats:
         """The weighted sum of each edge's own features."""
-        features = self.arrays.features
-        vector = weights.vector if isinstance(weights, Weights) else np.array(weights, np.float64)
-        if vector.shape != features.shape[1:] or not np.isfinite(vector).all():
-            raise DragomanError(f"give {features.shape[1]} finite weights, one for each feature")
-        scores = np.empty(len(features))
-        score_edges(features, vector, scores)
-        return scores
+        return weighted_sums(self.arrays.features, weights)
 
     def best(self, weights: Weights | ArrayLike) -> Derivation:
         """The derivation with the highest score; ties go to the earlier edge."""
@@ -106,7 +92,7 @@ class Forest:
         """The same as `kbest`, with no Python object for each derivation."""
         if k < 1:
             raise DragomanError(f"cannot list the {k} best derivations; ask for one or more")
-        return kbest(self.arrays, self.edge_scores(weights), int(k), bool(distinct))
+        return kbest(self.arrays, self.edge_scores(weights), self._goals, int(k), bool(distinct))[0]
 
     def envelope(
         self, weights: Weights | ArrayLike, direction: ArrayLike
@@ -115,7 +101,8 @@ class Forest:
 
         Returns the rising steps at which each takes over, from minus infinity, and the derivations.
         """
-        return best_along(self.arrays, self.edge_scores(weights), self.edge_scores(direction))
+        intercepts, slopes = self.edge_scores(weights), self.edge_scores(direction)
+        return best_along(self.arrays, intercepts, slopes, self._goals)[:2]
 
     def inside(self, weights: Weights | ArrayLike) -> Floats:
         """For each node, the log of the sum of exp(score) over its derivations."""
@@ -133,3 +120,33 @@ class Forest:
     def log_partition(self, weights: Weights | ArrayLike) -> float:
         """The log of the sum of exp(score) over all derivations."""
         return float(self.inside(weights)[-1])
+
+    def posteriors(self, weights: Weights | ArrayLike) -> Floats:
+        """The expected uses of each edge, when a derivation's probability follows exp(score)."""
+        return edge_posteriors(self.arrays, self.edge_scores(weights), self._goals).edges
+
+    def pruned(self, weights: Weights | ArrayLike, floor: float) -> "Forest":
+        """Without the edges whose posterior is under `floor`, unless they are a node's best.
+
+        So the best derivation always stays. Edges keep their labels.
+        """
+        posteriors = edge_posteriors(self.arrays, self.edge_scores(weights), self._goals)
+        kept = likely_edges(self.arrays, posteriors, self._goals, floor)
+        return Forest(keep_edges(self.arrays, kept), self.vocabulary)
+
+    @property
+    def _goals(self) -> Longs:
+        return np.array([len(self.arrays.first_edge) - 2])
+
+
+def flat_arrays(text: Corpus, first: Longs, features: Array) -> ForestArrays:
+    """An edge without tails for each sentence of the text; `first` divides them among nodes."""
+    return ForestArrays(
+        first_edge=first.astype(np.int32),
+        first_tail=np.zeros(len(text) + 1, np.int32),
+        tails=np.empty(0, np.int32),
+        first_symbol=text.offsets.astype(np.int32),
+        symbols=text.tokens,
+        features=np.ascontiguousarray(features, np.float32),
+        labels=np.arange(len(text), dtype=np.int32),
+    )

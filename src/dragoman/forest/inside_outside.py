@@ -1,10 +1,23 @@
 """Edge scores, and sums over all derivations in linear time. Everything is a natural logarithm."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dragoman.core.compile import kernel
+from dragoman.core.errors import DragomanError
 from dragoman.core.types import Floats, Singles
+from dragoman.core.weights import Weights
 from dragoman.forest.arrays import ForestArrays
+
+
+def weighted_sums(features: Singles, weights: Weights | ArrayLike) -> Floats:
+    """The score of each row of features."""
+    vector = weights.vector if isinstance(weights, Weights) else np.array(weights, np.float64)
+    if vector.shape != features.shape[1:] or not np.isfinite(vector).all():
+        raise DragomanError(f"give {features.shape[1]} finite weights, one for each feature")
+    scores = np.empty(len(features))
+    score_edges(features, vector, scores)
+    return scores
 
 
 @kernel(reorder_sums=True)

@@ -23,6 +23,12 @@ _NODE = np.dtype([(name, np.int64) for name in ("last", "popped", "heap", "size"
 _USED = np.dtype([(name, np.int64) for name in ("items", "children", "heap")])
 
 
+class _Request(NamedTuple):
+    goals: Longs
+    k: int
+    distinct: bool
+
+
 class _Search(NamedTuple):
     edge_scores: Floats
     items: Array  # of ITEM
@@ -36,17 +42,18 @@ class _Search(NamedTuple):
 
 
 def kbest(
-    forest: ForestArrays, edge_scores: Floats, k: int, distinct: bool = True
-) -> DerivationArrays:
-    """Up to `k` derivations, where `k` is at least one.
+    forest: ForestArrays, edge_scores: Floats, goals: Longs, k: int, distinct: bool = True
+) -> tuple[DerivationArrays, Longs]:
+    """From one to `k` derivations of each goal, and the offsets of each goal's among them.
 
     With `distinct`, every node keeps only the best derivation of each yield, so the work does not
     grow with the number of ways to derive the same words.
     """
     nodes = len(forest.first_edge) - 1
-    room = len(edge_scores) + len(forest.tails) + _USUAL_ITEMS_PER_RANK * min(k, 1000)
+    room = len(edge_scores) + len(forest.tails) + _USUAL_ITEMS_PER_RANK * min(k, 1000) * len(goals)
+    first = np.zeros(len(goals) + 1, np.int64)
     while True:
-        roots = np.empty(min(k, room + 1), np.int64)
+        roots = np.empty(room, np.int64)
         search = _Search(
             edge_scores,
             np.empty(room, ITEM),
@@ -58,8 +65,8 @@ def kbest(
             new_table(room if k > 1 else 0),
             np.empty(nodes, np.int64),
         )
-        if count := _search(forest, search, distinct, roots):
-            return read_out(forest, search.items, search.children, roots[:count])
+        if _search(forest, search, _Request(goals, min(k, room + 1), distinct), roots, first):
+            return read_out(forest, search.items, search.children, roots[: first[-1]]), first
         room *= 4
 
 
@@ -138,10 +145,10 @@ def _is_new_yield(search: _Search, node: int, item: int) -> bool:
 
 
 @kernel(inner=True)
-def _find_next(forest: ForestArrays, search: _Search, distinct: bool) -> bool:
+def _find_next(forest: ForestArrays, search: _Search, goal: int, distinct: bool) -> bool:
     """Extend the goal's list by an item or by _NO_MORE. False if out of room."""
     items, stack = search.items, search.stack
-    stack[0], depth = len(stack) - 1, 1
+    stack[0], depth = goal, 1
     while depth:
         node = stack[depth - 1]
         state = search.nodes[node]
@@ -181,16 +188,21 @@ def _find_next(forest: ForestArrays, search: _Search, distinct: bool) -> bool:
 
 
 @kernel
-def _search(forest: ForestArrays, search: _Search, distinct: bool, roots: Longs) -> int:
-    """Fill `roots` with the goal's best items. Returns their number, or zero if out of room."""
+def _search(
+    forest: ForestArrays, search: _Search, request: _Request, roots: Longs, first: Longs
+) -> bool:
+    """Fill `roots` with each goal's best items. False if out of room."""
     _viterbi(forest, search)
-    item, count = search.nodes[-1]["last"], 0
-    while item != _NO_MORE:
-        roots[count] = item
-        count += 1
-        if count == len(roots):
-            break
-        if not _find_next(forest, search, distinct):
-            return 0
-        item = search.items[item]["next"]
-    return count
+    count = 0
+    for number, goal in enumerate(request.goals):
+        item = search.nodes[goal]["last"]
+        while item != _NO_MORE:
+            roots[count] = item
+            count += 1
+            if count - first[number] == request.k:
+                break
+            if not _find_next(forest, search, goal, request.distinct):
+                return False
+            item = search.items[item]["next"]
+        first[number + 1] = count
+    return True

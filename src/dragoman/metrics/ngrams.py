@@ -13,6 +13,8 @@ from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Floats, Ids, Longs
 from dragoman.text.corpus import Corpus
 
+_USUAL_REPEATS = 16
+
 
 class NgramIndex(NamedTuple):
     """Numbers the n-grams of some sentences from zero, apart for each group of sentences."""
@@ -25,8 +27,13 @@ class NgramIndex(NamedTuple):
 def index_ngrams(text: Corpus, groups: Longs, order: int) -> NgramIndex:
     """Index the n-grams up to an order, given the group of each sentence."""
     ids = np.full((len(text.tokens), order), MISSING, np.int32)
-    table = new_table(ids.size)
-    return NgramIndex(table, ids, _number(text.tokens, text.offsets, groups, table, ids))
+    # Translations of one sentence share most n-grams, and a small table stays in the cache.
+    room = ids.size // _USUAL_REPEATS
+    while True:
+        table = new_table(room + order)
+        if (size := _number(text.tokens, text.offsets, groups, table, ids)) != MISSING:
+            return NgramIndex(table, ids, size)
+        room = 4 * room + order
 
 
 def highest_counts(index: NgramIndex, text: Corpus) -> Floats:
@@ -59,10 +66,13 @@ def ngram_totals(lengths: Longs, order: int) -> Longs:
 
 @kernel
 def _number(tokens: Ids, offsets: Longs, groups: Longs, table: Longs, ids: Ids) -> int:
+    """Returns the number of distinct n-grams, or MISSING if the table is too small for them."""
     size = 0
     for sentence in range(len(groups)):
         end = offsets[sentence + 1]
         for start in range(offsets[sentence], end):
+            if 3 * (size + ids.shape[1]) > 2 * len(table):
+                return MISSING
             ngram = -1 - groups[sentence]
             for n in range(min(ids.shape[1], end - start)):
                 ngram = set_default(table, pack(ngram, tokens[start + n]), size)

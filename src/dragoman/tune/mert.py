@@ -6,14 +6,15 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from dragoman.core.ragged import offsets_from
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Flags, Floats, Singles
 from dragoman.forest.arrays import ForestArrays
+from dragoman.forest.batch import ForestBatch
 from dragoman.forest.envelope import upper_envelopes
-from dragoman.forest.forest import Forest
 from dragoman.metrics.scores import score_rows
 from dragoman.metrics.statistics import Metric
-from dragoman.tune.pool import SHARD_SENTENCES, Shard, measured
+from dragoman.tune.pool import Shard, measured
 
 _MOST_SWEEPS = 10
 _LEAST_GAIN = 0.02  # in a sweep over all directions
@@ -41,17 +42,15 @@ def mert(
 
 
 def forest_mert(
-    forests: Sequence[Forest],
+    batches: Sequence[ForestBatch],
     weights: Floats,
     free: Flags,
     metric: Metric,
     threads: int | None = None,
 ) -> Floats:
     """The same over every derivation of one forest for each of the metric's sentences."""
-    parts = [
-        partial(_forest_segments, forests[start : start + SHARD_SENTENCES], start, metric)
-        for start in range(0, len(forests), SHARD_SENTENCES)
-    ]
+    starts = offsets_from([len(batch) for batch in batches]).tolist()
+    parts = [partial(_forest_segments, *part, metric) for part in zip(batches, starts)]
     return _climb(parts, weights, free, metric, threads)
 
 
@@ -69,10 +68,10 @@ def _pool_segments(
 
 
 def _forest_segments(
-    forests: Sequence[Forest], start: int, metric: Metric, weights: Floats, direction: Floats
+    batch: ForestBatch, start: int, metric: Metric, weights: Floats, direction: Floats
 ) -> _Segments:
-    starts, found = zip(*(forest.envelope(weights, direction) for forest in forests))
-    return _Segments(np.concatenate(starts), measured(forests, found, start, metric).statistics)
+    starts, listed = batch.envelopes(weights, direction)
+    return _Segments(starts, measured(listed, start, metric).statistics)
 
 
 def _climb(

@@ -9,11 +9,9 @@ from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix
 from dragoman.core.ragged import offsets_from, row_of_each_value
 from dragoman.core.types import Floats, Ids, Longs, Singles
-from dragoman.forest.derivations import DerivationArrays
-from dragoman.forest.forest import Forest
-from dragoman.forest.inside_outside import score_edges
+from dragoman.forest.batch import Listed
+from dragoman.forest.inside_outside import weighted_sums
 from dragoman.metrics.statistics import Metric
-from dragoman.text.corpus import Corpus
 
 SHARD_SENTENCES = 64
 _SAMPLE = 20_000
@@ -33,23 +31,15 @@ class Shard(NamedTuple):
         return row_of_each_value(self.first.astype(np.int64))
 
     def scores(self, weights: Floats) -> Floats:
-        scores = np.empty(len(self.features))
-        score_edges(self.features, weights, scores)
-        return scores
+        return weighted_sums(self.features, weights)
 
 
-def measured(
-    forests: Sequence[Forest], found: Sequence[DerivationArrays], start: int, metric: Metric
-) -> Shard:
-    """Some derivations of each forest as candidates; the first forest is of sentence `start`."""
-    first = offsets_from([len(each.scores) for each in found])
-    words = Corpus.concatenate(
-        Corpus(each.words, each.first_word, forest.vocabulary)
-        for forest, each in zip(forests, found)
-    )
+def measured(listed: Listed, start: int, metric: Metric) -> Shard:
+    """Derivations as candidates; the first are of sentence `start`."""
+    found, first, words = listed
     shard = Shard(
         first.astype(np.int32),
-        np.concatenate([each.features for each in found], dtype=np.float32),
+        found.features.astype(np.float32),
         metric.statistics(words, start + row_of_each_value(first)).astype(np.float32),
         np.zeros(first[-1], np.int64),
     )

@@ -12,6 +12,7 @@ from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Flags, Floats
 from dragoman.core.weights import Weights
+from dragoman.forest.batch import ForestBatch
 from dragoman.forest.forest import Forest
 from dragoman.metrics.statistics import METRICS, Metric, References
 from dragoman.tune.mert import mert
@@ -132,8 +133,8 @@ def _grow(
 
     def grown(batch: tuple[int, list[Forest]]) -> Shard:
         number, forests = batch
-        found = [forest.kbest_arrays(vector, min(candidates, limit // 2)) for forest in forests]
-        shard = measured(forests, found, number * SHARD_SENTENCES, metric)
+        listed = ForestBatch.join(forests).kbest(vector, min(candidates, limit // 2))
+        shard = measured(listed, number * SHARD_SENTENCES, metric)
         return merged(shard, pool[number], limit) if number < len(pool) else shard
 
     batches = enumerate(_batches(iter(forests), len(metric)))

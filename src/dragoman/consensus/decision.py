@@ -1,0 +1,113 @@
+"""Choosing a translation from each sentence's forest."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dragoman.consensus.candidates import UTILITIES
+from dragoman.consensus.rules import RULES, Hypotheses
+from dragoman.core.errors import DragomanError
+from dragoman.core.threads import parallel_map
+from dragoman.core.types import Floats
+from dragoman.core.weights import Weights
+from dragoman.forest.forest import Derivation, Forest
+from dragoman.text.corpus import Corpus
+
+Item = TypeVar("Item")
+
+MAX_SCALE = 1e6
+_EDGES_PER_BATCH = 40_000
+_MOST_FORESTS_PER_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A decision rule, with the settings of all the rules.
+
+    A derivation's probability follows `exp(scale * score)`. `weights` has, by rule, the weights
+    that differ from the defaults. `utility` is what "mbr" and "consensus" maximise.
+
+    >>> lines = [["a", "dog"], ["the", "cat"], ["the", "cat", "sat"]]
+    >>> forest = Forest.from_candidates(lines, [[-1.0], [-1.1], [-1.2]])
+    >>> [next(Decision(rule).words([forest], [1.0])) for rule in ("viterbi", "mbr")]
+    [['a', 'dog'], ['the', 'cat']]
+    """
+
+    rule: str = "viterbi"
+    scale: float = 1.0
+    weights: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    utility: str = "bleu"
+
+    def __post_init__(self) -> None:
+        for rule in (self.rule, *self.weights):
+            if rule not in RULES:
+                raise DragomanError(f"no decision rule {rule!r}; choose from {', '.join(RULES)}")
+            self.weights_of(rule)
+        if self.utility not in UTILITIES:
+            raise DragomanError(f"no utility {self.utility!r}; choose from {', '.join(UTILITIES)}")
+        if not 0 <= self.scale <= MAX_SCALE:
+            raise DragomanError(f"the scale is {self.scale}; choose from 0 to {MAX_SCALE:,.0f}")
+
+    def weights_of(self, rule: str) -> Weights:
+        return RULES[rule].weights.updated(self.weights.get(rule, {}))
+
+    def words(
+        self, forests: Iterable[Forest], weights: Weights | ArrayLike, threads: int | None = None
+    ) -> Iterator[list[str]]:
+        """Yield the words chosen from each forest, given the weights of its features."""
+
+        def chosen(batch: list[Forest]) -> list[list[str]]:
+            hypotheses = Hypotheses.of(batch, weights, self.scale, self.utility)
+            return list(RULES[self.rule].choose(hypotheses, self.weights_of(self.rule))[0])
+
+        for batch in parallel_map(chosen, batches(forests), threads):
+            yield from batch
+
+    def derivations(
+        self, forests: Sequence[Forest], weights: Weights | ArrayLike
+    ) -> list[Derivation]:
+        """The derivation chosen from each forest, with the forest's own features and score."""
+        hypotheses = Hypotheses.of(forests, weights, self.scale, self.utility)
+        text, paths = RULES[self.rule].choose(hypotheses, self.weights_of(self.rule))
+        return [
+            Derivation(
+                words,
+                forest.arrays.features[edges].sum(axis=0, dtype=np.float64),
+                float(forest.edge_scores(weights)[edges].sum()),
+                edges,
+            )
+            for forest, words, edges in zip(forests, text, paths)
+        ]
+
+    def confidences(
+        self,
+        forests: Sequence[Forest],
+        weights: Weights | ArrayLike,
+        translations: Sequence[Sequence[Sequence[str]]],
+    ) -> list[list[Floats]]:
+        """From 0 to 1, for each word of each translation of each forest."""
+        hypotheses = Hypotheses.of(forests, weights, self.scale, self.utility)
+        text = Corpus.from_sentences(words for listed in translations for words in listed)
+        vocabulary = hypotheses.batch.vocabulary
+        tokens = vocabulary.encode(text.vocabulary.words, len(vocabulary))[text.tokens]
+        sentences = np.arange(len(forests)).repeat(list(map(len, translations)))
+        values = hypotheses.confidences(Corpus(tokens, text.offsets, vocabulary), sentences)
+        spans = pairwise(text.offsets)
+        return [[values[slice(*next(spans))] for _ in listed] for listed in translations]
+
+
+def batches(forests: Iterable[Forest]) -> Iterator[list[Forest]]:
+    """Runs of forests that are worth a kernel call, yet small enough for the cache."""
+    batch, edges = [], 0
+    for forest in forests:
+        batch.append(forest)
+        edges += len(forest.arrays.labels)
+        if edges >= _EDGES_PER_BATCH or len(batch) == _MOST_FORESTS_PER_BATCH:
+            yield batch
+            batch, edges = [], 0
+    if batch:
+        yield batch
