@@ -7,6 +7,7 @@ from forests import build_forest, enumerate_derivations, random_forest
 
 from dragoman import DragomanError, Forest
 from dragoman.core.weights import Weights
+from dragoman.forest.batch import ForestBatch
 from dragoman.metrics.statistics import Bleu
 from dragoman.text.corpus import Corpus
 from dragoman.tune.mert import forest_mert, mert
@@ -126,9 +127,9 @@ def test_mert_finds_the_best_value_of_one_weight(seed, max_tails):
         return metric.corpus_score(metric.statistics(Corpus.from_sentences(words), np.arange(8)))
 
     best = max(brute_force([1, -1, value]) for value in np.linspace(-2, 2, 201))
-    found = [forest.kbest_arrays(start, 10**6, distinct=False) for forest in forests]
-    pool = [measured(forests, found, 0, metric)]
-    tuned = forest_mert(forests, start, free, metric)
+    batch = ForestBatch.join(forests)
+    pool = [measured(batch.kbest(start, 10**6, distinct=False), 0, metric)]
+    tuned = forest_mert([batch], start, free, metric)
     assert brute_force(tuned) >= best
     assert pool_score(pool, mert(pool, start, free, metric), metric) == brute_force(tuned)
 
@@ -136,8 +137,9 @@ def test_mert_finds_the_best_value_of_one_weight(seed, max_tails):
 def test_the_pool_keeps_the_newest_distinct_candidates_of_each_sentence():
     def shard(values):
         forests = [Forest.from_candidates([["a"]] * len(values), np.c_[values])] * 2
-        found = [forest.kbest_arrays([1], 9, distinct=False) for forest in forests]
-        return measured(forests, found, 0, Bleu([[["a"]]] * 2))
+        return measured(
+            ForestBatch.join(forests).kbest([1], 9, distinct=False), 0, Bleu([[["a"]]] * 2)
+        )
 
     for limit, expected in (9, [3, 1, 4, 2]), (3, [3, 1, 4]):
         pool = merged(shard([1, 3]), shard([2, 3, 4]), limit)

@@ -89,7 +89,7 @@ def tune(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Tune a saved model's weights on dev text.
+    """Tune a saved model's weights and decision rules on dev text.
 
     Example: dragoman tune fr-en --dev dev.fr dev.en
     """
@@ -102,6 +102,6 @@ def tune(
         dev, method=method, metric=metric, rounds=rounds, encoding=encoding, threads=threads
     )
     if output is None:
-        save_manifest(model, tuned.texts, tuned.decoder)
+        save_manifest(model, tuned.texts, tuned.decoder, tuned.decision)
     else:
         tuned.save(output)

@@ -41,7 +41,8 @@ def translate(
         ),
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Show each phrase, its scores and its rivals.")
+        bool,
+        typer.Option("--explain", help="Show phrases, scores, rivals and confidences."),
     ] = False,
     nbest: Annotated[
         int | None, typer.Option(min=1, help="List N translations, in Moses's format.", metavar="N")
@@ -55,6 +56,14 @@ def translate(
     ] = False,
     weight: Annotated[
         list[str] | None, typer.Option(help="Change a weight. Repeatable.", metavar="NAME=VALUE")
+    ] = None,
+    decision: Annotated[
+        str | None,
+        typer.Option(
+            help="How to choose: viterbi, mbr, consensus, lattice-mbr or variational. "
+            "[default: the model's]",
+            metavar="RULE",
+        ),
     ] = None,
     beam: Beam = None,
     distortion_limit: Annotated[
@@ -75,6 +84,8 @@ def translate(
         raise DragomanError("choose one of --explain, --links, --prefixes and --nbest or --json")
     search = {"beam": beam, "distortion_limit": distortion_limit, "exact": exact or None}
     translator = _load(model, **search, budget=budget).with_weights(_parse_weights(weight or []))
+    if decision is not None:
+        translator = translator.with_decision(decision)
     glossary = read_terms(terms, translator.texts.languages, encoding) if terms else None
     beginnings = read_lines(prefixes, encoding) if prefixes else None
 
@@ -159,6 +170,8 @@ def _links(found: "Translation") -> str:
 def _explanation(found: "Translation") -> str:
     def rows() -> Iterator[str]:
         yield f"{found.text}    (score {found.score:.2f})"
+        rated = zip(found.target_tokens, found.confidences)
+        yield f"  confidence: {', '.join(f'{token} {value:.2f}' for token, value in rated)}"
         for step in found.steps:
             span = "{}-{}".format(*step.source_span)
             yield f"  {span:>7}  {step.source}  ->  {step.target}    ({step.score:.2f})"

@@ -1,6 +1,5 @@
 """The expected BLEU or chrF of listed candidates: pair by pair, or against expected counts."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 

@@ -59,7 +59,7 @@ def split_by_context(
     ends = np.ones((len(forest.first_edge) - 1, 2), np.bool_)
     _find_ends(forest, kept, ends)
     posteriors.edges[~kept] = -1
-    room = _USUAL_COPIES * np.count_nonzero(kept)
+    room = _USUAL_COPIES * int(kept.sum())
     while not _split(forest, posteriors, ends, floor, split := _new_split(forest, order, room)):
         room *= 4
     origins, heads = split.origins[: split.used[_EDGES]], split.heads[: split.used[_EDGES]]

@@ -1,9 +1,8 @@
 """Choosing a translation from each sentence's forest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +14,15 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
 from dragoman.forest.forest import Derivation, Forest
-from dragoman.text.corpus import Corpus
-
-Item = TypeVar("Item")
 
 MAX_SCALE = 1e6
 _EDGES_PER_BATCH = 40_000
 _MOST_FORESTS_PER_BATCH = 128
+
+
+class Rated(NamedTuple):
+    derivation: Derivation
+    confidences: Floats  # of each word, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -67,37 +68,21 @@ class Decision:
         for batch in parallel_map(chosen, batches(forests), threads):
             yield from batch
 
-    def derivations(
-        self, forests: Sequence[Forest], weights: Weights | ArrayLike
-    ) -> list[Derivation]:
-        """The derivation chosen from each forest, with the forest's own features and score."""
-        hypotheses = Hypotheses.of(forests, weights, self.scale, self.utility)
-        text, paths = RULES[self.rule].choose(hypotheses, self.weights_of(self.rule))
-        return [
-            Derivation(
-                words,
-                forest.arrays.features[edges].sum(axis=0, dtype=np.float64),
-                float(forest.edge_scores(weights)[edges].sum()),
-                edges,
-            )
-            for forest, words, edges in zip(forests, text, paths)
-        ]
-
-    def confidences(
-        self,
-        forests: Sequence[Forest],
-        weights: Weights | ArrayLike,
-        translations: Sequence[Sequence[Sequence[str]]],
-    ) -> list[list[Floats]]:
-        """From 0 to 1, for each word of each translation of each forest."""
-        hypotheses = Hypotheses.of(forests, weights, self.scale, self.utility)
-        text = Corpus.from_sentences(words for listed in translations for words in listed)
-        vocabulary = hypotheses.batch.vocabulary
-        tokens = vocabulary.encode(text.vocabulary.words, len(vocabulary))[text.tokens]
-        sentences = np.arange(len(forests)).repeat(list(map(len, translations)))
-        values = hypotheses.confidences(Corpus(tokens, text.offsets, vocabulary), sentences)
-        spans = pairwise(text.offsets)
-        return [[values[slice(*next(spans))] for _ in listed] for listed in translations]
+    def ranked(
+        self, forests: Iterable[Forest], weights: Weights | ArrayLike, count: int = 1
+    ) -> Iterator[list[Rated]]:
+        """For each forest, up to `count` distinct yields: the one chosen, then others by score."""
+        for batch in batches(forests):
+            hypotheses = Hypotheses.of(batch, weights, self.scale, self.utility)
+            chosen = RULES[self.rule].choose(hypotheses, self.weights_of(self.rule))
+            for sentence, (forest, words, edges) in enumerate(zip(batch, *chosen)):
+                features = forest.arrays.features[edges].sum(axis=0, dtype=np.float64)
+                score = float(forest.edge_scores(weights)[edges].sum())
+                others = forest.kbest(weights, count) if count != 1 else []
+                listed = [Derivation(words, features, score, edges)]
+                listed += [other for other in others if other.words != words][: count - 1]
+                confidences = hypotheses.confidences([each.words for each in listed], sentence)
+                yield list(map(Rated, listed, confidences))
 
 
 def batches(forests: Iterable[Forest]) -> Iterator[list[Forest]]:

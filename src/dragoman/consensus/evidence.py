@@ -9,7 +9,7 @@ import numpy as np
 from dragoman.consensus.contexts import BEGIN, END, GAP, Contexts, new_line, spell, split_by_context
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import MISSING, find, new_table, pack, set_default
-from dragoman.core.ragged import row_of_each_value
+from dragoman.core.ragged import row_of_each_value, sum_by
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.batch import ForestBatch
@@ -72,7 +72,7 @@ class Evidence:
     def counts(self) -> Floats:
         """Each n-gram's expected count (DeNero, Chiang and Knight 2009)."""
         _, ngrams, first, ids = self.occurrences
-        return np.bincount(ids, self.edge_posteriors.repeat(np.diff(first)), len(ngrams))
+        return sum_by(ids, self.edge_posteriors.repeat(np.diff(first)), len(ngrams))
 
     @cached_property
     def posteriors(self) -> Floats:
@@ -101,7 +101,7 @@ class Evidence:
         """(sentences, order) the expected number of n-grams. The first column is the length."""
         width = self.order + 1
         cells = self.occurrences.ngrams["sentence"] * width + self.plain_orders
-        return np.bincount(cells, self.counts, len(self.batch) * width).reshape(-1, width)[:, 1:]
+        return sum_by(cells, self.counts, len(self.batch) * width).reshape(-1, width)[:, 1:]
 
     def edge_sums(self, values: Array) -> Singles:
         """For each edge, the sum of the rows of `values` that belong to the n-grams it adds."""
@@ -109,14 +109,14 @@ class Evidence:
         _sum_rows(self.occurrences, np.ascontiguousarray(values, np.float32), sums)
         return sums
 
-    def look_up(self, values: Floats, text: Corpus, sentences: Longs) -> Floats:
+    def look_up(self, values: Floats, text: Corpus, sentence: int) -> Floats:
         """(tokens, order) the values of the n-grams that start at each token of some translations.
 
         It is zero for one that the forest lacks. The text is in the batch's vocabulary.
         """
         ids = np.full((len(text.tokens), self.order), MISSING, np.int32)
-        _find_ngrams(self.occurrences.table, text.tokens, text.offsets, sentences, ids)
-        return np.append(values, 0.0)[ids]
+        _find_ngrams(self.occurrences.table, text.tokens, text.offsets, sentence, ids)
+        return np.where(ids == MISSING, 0.0, values[ids])
 
     def words(self, ngram: int) -> tuple[str, ...]:
         """Of an n-gram that holds neither end of the sentence."""
@@ -207,10 +207,10 @@ def _sum_rows(occurrences: Occurrences, values: Singles, sums: Singles) -> None:
 
 
 @kernel
-def _find_ngrams(table: Longs, tokens: Ids, offsets: Longs, sentences: Longs, ids: Ids) -> None:
-    for row in range(len(sentences)):
+def _find_ngrams(table: Longs, tokens: Ids, offsets: Longs, sentence: int, ids: Ids) -> None:
+    for row in range(len(offsets) - 1):
         for start in range(offsets[row], offsets[row + 1]):
-            ngram = -1 - sentences[row]
+            ngram = -1 - sentence
             for n in range(min(ids.shape[1], offsets[row + 1] - start)):
                 ids[start, n] = ngram = find(table, pack(ngram, tokens[start + n]))
                 if ngram == MISSING:

@@ -6,7 +6,7 @@ Every rule's last two features are the number of words and the decoder's own sco
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,6 @@ from dragoman.consensus.evidence import Evidence
 from dragoman.core.ragged import offsets_from, row_of_each_value, take_rows
 from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.core.weights import Weights
-from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.batch import ForestBatch, Listed
 from dragoman.forest.forest import Forest
 from dragoman.text.corpus import Corpus
@@ -30,7 +29,7 @@ _LEAST_COUNT = 1e-30
 
 
 class Rescored(NamedTuple):
-    """Forests with a rule's features, and the original edges that each of their edges stands for."""
+    """Forests with a rule's features, and the original edges that each edge stands for."""
 
     batch: ForestBatch
     origins: Ids
@@ -64,12 +63,12 @@ class Hypotheses:
     def gather(self, batch: ForestBatch, order: int) -> Evidence:
         return Evidence.gather(batch, batch.edge_scores([self.scale]), order, self.floor)
 
-    def confidences(self, text: Corpus, sentences: Longs) -> Floats:
-        """For each token, the posterior of the n-grams that hold it: the mean of each order's mean.
-
-        The text is in the batch's vocabulary.
-        """
-        posteriors = self.evidence.look_up(self.evidence.posteriors, text, sentences)
+    def confidences(self, translations: Sequence[list[str]], sentence: int) -> list[Floats]:
+        """For each word, the posterior of the n-grams that hold it: the mean of each order's."""
+        vocabulary = self.batch.vocabulary
+        ids = vocabulary.encode(chain.from_iterable(translations))
+        text = Corpus(ids, offsets_from(list(map(len, translations))), vocabulary)
+        posteriors = self.evidence.look_up(self.evidence.posteriors, text, sentence)
         rows, tokens = row_of_each_value(text.offsets), np.arange(len(text.tokens))[:, None]
         orders = np.arange(ORDER)
         # The n-grams that hold a token start in a range of tokens.
@@ -77,7 +76,8 @@ class Hypotheses:
         high = np.maximum(np.minimum(tokens + 1, text.offsets[rows + 1, None] - orders), low)
         sums = np.vstack([np.zeros(ORDER), posteriors.cumsum(axis=0)])
         means = (sums[high, orders] - sums[low, orders]) / np.maximum(high - low, 1)
-        return (means.sum(axis=1) / (high > low).sum(axis=1)).clip(0, 1)
+        confidences = (means.sum(axis=1) / (high > low).sum(axis=1)).clip(0, 1)
+        return np.split(confidences, text.offsets[1:-1])
 
 
 def viterbi(hypotheses: Hypotheses) -> Rescored:

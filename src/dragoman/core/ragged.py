@@ -71,3 +71,11 @@ def are_offsets(offsets: Array, values: int, start: int = 0) -> bool:
 def are_within(ids: Array, stop: int, start: int = 0) -> bool:
     """Whether every id lies in the half-open range."""
     return bool(ids.size == 0 or (ids.min() >= start and ids.max() < stop))
+
+
+def sum_by(groups: Array, values: Array, count: int) -> Array:
+    """
+    >>> sum_by(np.array([0, 2, 0]), np.array([1.0, 2.0, 4.0]), 4).tolist()
+    [5.0, 0.0, 2.0, 0.0]
+    """
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)

@@ -93,9 +93,10 @@ class ForestBatch:
     def edge_scores(self, weights: Weights | ArrayLike) -> Floats:
         return weighted_sums(self.arrays.features, weights)
 
-    def kbest(self, weights: Weights | ArrayLike, k: int) -> Listed:
-        """The best derivations of up to `k` distinct yields of each forest, best first."""
-        return self._listed(*kbest(self.arrays, self.edge_scores(weights), self.goals, k))
+    def kbest(self, weights: Weights | ArrayLike, k: int, distinct: bool = True) -> Listed:
+        """What `Forest.kbest` gives for each forest."""
+        scores = self.edge_scores(weights)
+        return self._listed(*kbest(self.arrays, scores, self.goals, k, distinct))
 
     def envelopes(self, weights: Floats, direction: Floats) -> tuple[Floats, Listed]:
         """What `Forest.envelope` gives for each forest."""

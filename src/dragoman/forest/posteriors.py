@@ -68,19 +68,20 @@ def _share_nodes(
     """Find each edge's share of its head's inside weight, and each node's best edge."""
     shares = found.edges
     for node in range(len(inside)):
-        edges = range(forest.first_edge[node], forest.first_edge[node + 1])
+        first, stop = forest.first_edge[node], forest.first_edge[node + 1]
         highest = best[node] = -math.inf
-        found.best_edges[node] = forest.first_edge[node]
-        for edge in edges:
+        found.best_edges[node] = first
+        for edge in range(first, stop):
             shares[edge] = edge_inside(forest, edge_scores, inside, edge)
             highest = max(highest, shares[edge])
-            if (score := edge_inside(forest, edge_scores, best, edge)) > best[node]:
+            score = edge_inside(forest, edge_scores, best, edge)
+            if score > best[node]:
                 best[node], found.best_edges[node] = score, edge
         total = 0.0
-        for edge in edges:
+        for edge in range(first, stop):
             shares[edge] = math.exp(shares[edge] - highest)
             total += shares[edge]
-        for edge in edges:
+        for edge in range(first, stop):
             shares[edge] /= total
         inside[node] = highest + math.log(total)
 

@@ -9,7 +9,6 @@ import numpy as np
 from dragoman.consensus.decision import Decision, batches
 from dragoman.consensus.rules import RULES, Hypotheses
 from dragoman.core.progress import stage
-from dragoman.core.ragged import offsets_from
 from dragoman.core.threads import parallel_map
 from dragoman.core.weights import Weights
 from dragoman.forest.forest import Forest
@@ -18,6 +17,7 @@ from dragoman.text.corpus import Corpus
 from dragoman.tune.mert import forest_mert
 
 MOST_SENTENCES = 2_000
+_FEWEST_SENTENCES = 500  # with fewer, the defaults are the better guess
 _SCALES = (0.5, 1.0, 2.0)
 _RULE_THAT_SETS_THE_SCALE = "lattice-mbr"
 
@@ -33,6 +33,8 @@ def tuned_decision(
     threads: int | None,
 ) -> Decision:
     """The same rule, with a scale and weights that suit the forests under these model weights."""
+    if len(forests) < _FEWEST_SENTENCES:
+        return Decision(decision.rule, utility=metric)
     scorer = METRICS[metric](references)
     with stage("Tuning the decision rules"):
         parts = [Hypotheses.of(batch, weights, 1.0, metric) for batch in batches(forests)]

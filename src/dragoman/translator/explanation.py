@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
 from dragoman.decode.lattice import Lattice
 from dragoman.forest.forest import Derivation
@@ -34,6 +35,7 @@ class Translation:
     features: dict[str, float]  # unweighted
     source_tokens: list[str]
     target_tokens: list[str]
+    confidences: list[float]  # for each target token, from 0 to 1
     links: list[tuple[int, int]]  # (source token, target token)
     steps: list[Step]
 
@@ -42,7 +44,12 @@ class Translation:
 
 
 def explain(
-    derivation: Derivation, lattice: Lattice, sentence: Sentence, texts: Texts, weights: Weights
+    derivation: Derivation,
+    confidences: Floats,
+    lattice: Lattice,
+    sentence: Sentence,
+    texts: Texts,
+    weights: Weights,
 ) -> Translation:
     tokens = texts.recase(derivation.words, sentence.tokens)
     steps, links, written = [], [], 0
@@ -73,6 +80,7 @@ def explain(
         dict(zip(weights, derivation.features.tolist())),
         list(map(bare, sentence.tokens)),
         list(map(bare, tokens)),
+        confidences.tolist(),
         sorted(links),
         steps,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import atomic_file, atomic_folder
 from dragoman.core.ragged import are_within
@@ -38,7 +39,7 @@ def check_destination(path: StrPath) -> None:
         raise DragomanError("this exists and is not a model; choose another name", path) from None
 
 
-def save_model(path: StrPath, texts: Texts, decoder: Decoder) -> None:
+def save_model(path: StrPath, texts: Texts, decoder: Decoder, decision: Decision) -> None:
     check_destination(path)
     with atomic_folder(path) as folder:
         arrays = folder / _ARRAYS
@@ -48,10 +49,10 @@ def save_model(path: StrPath, texts: Texts, decoder: Decoder) -> None:
             reader.model.save(arrays / f"{name}.lm")
         maps = {name: reader.word_of_symbol for name, reader in decoder.readers.items()}
         save_arrays(arrays / _READERS, _READERS_FORMAT, {}, maps)
-        save_manifest(folder, texts, decoder)
+        save_manifest(folder, texts, decoder, decision)
 
 
-def save_manifest(path: StrPath, texts: Texts, decoder: Decoder) -> None:
+def save_manifest(path: StrPath, texts: Texts, decoder: Decoder, decision: Decision) -> None:
     """Write the settings and weights of a model whose arrays are already there."""
     manifest = {
         "kind": FORMAT.kind,
@@ -61,17 +62,18 @@ def save_manifest(path: StrPath, texts: Texts, decoder: Decoder) -> None:
         "hierarchical_reordering": decoder.hierarchical,
         "search": asdict(decoder.search),
         "weights": dict(decoder.weights),
+        "decision": asdict(decision),
     }
     with atomic_file(Path(path, MANIFEST)) as file:
         file.write(json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
-def load_model(path: StrPath) -> tuple[Texts, Decoder]:
+def load_model(path: StrPath) -> tuple[Texts, Decoder, Decision]:
     manifest, arrays = _read_manifest(Path(path)), Path(path, _ARRAYS)
     try:
         texts, search = Texts(**manifest["text"]), Search(**manifest["search"])
         weights, hierarchical = Weights(manifest["weights"]), manifest["hierarchical_reordering"]
-        names = manifest["language_models"]
+        names, decision = manifest["language_models"], Decision(**manifest["decision"])
         is_typed = list(map(type, asdict(texts).values())) == [str, str, bool, str]
         if not (is_typed and all(re.fullmatch(r"\w+", name) for name in names)):
             raise ValueError
@@ -91,7 +93,7 @@ def load_model(path: StrPath) -> tuple[Texts, Decoder]:
         message = f"{unmatched[0]!r} is a weight or a feature, but not both; mend the weights"
         raise DragomanError(message, Path(path, MANIFEST))
     weights = Weights({name: weights[name] for name in features})
-    return texts, Decoder(table, readers, weights, bool(hierarchical), search)
+    return texts, Decoder(table, readers, weights, bool(hierarchical), search), decision
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

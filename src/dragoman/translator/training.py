@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.progress import stage
 from dragoman.core.threads import thread_count
 from dragoman.core.types import StrPath
-from dragoman.core.weights import Weights
 from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
@@ -22,9 +22,10 @@ from dragoman.translator.translator import Translator
 from dragoman.translator.tuning import (
     FEWEST_DEV_PAIRS,
     Objective,
+    Tuned,
     dev_set,
     hold_out,
-    tuned_weights,
+    tuned,
 )
 
 log = logging.getLogger(__name__)
@@ -74,14 +75,15 @@ def train(
     pairs = training_pairs(text, texts, threads)
     del text
     material = prepare(*pairs, extra, recipe, threads)
-    weights = None
+    settings = None
     if objective and dev_text is None:
-        weights = _tune_on_slice(material, recipe, objective, threads)
+        settings = _tune_on_slice(material, recipe, objective, threads)
     translator = Translator(texts, estimate(material, recipe, None, threads))
     del material
     if objective and dev_text is not None:
-        weights = _tune_on_dev(translator, dev_text, objective, threads)
-    translator = translator.with_weights(weights or {})
+        settings = _tune_on_dev(translator, dev_text, objective, threads)
+    if settings:
+        translator = translator.with_tuned(settings)
     if output is not None:
         with stage("Saving"):
             translator.save(output)
@@ -109,7 +111,7 @@ def _extra_text(
 
 def _tune_on_slice(
     material: Material, recipe: Recipe, objective: Objective, threads: int
-) -> Weights | None:
+) -> Tuned | None:
     """Tune a model that has not seen the slice. The final model is estimated from everything."""
     held = hold_out(material.source)
     if not held.any():
@@ -119,12 +121,13 @@ def _tune_on_slice(
     with stage(f"Holding out {len(dev.source):,} pairs to tune on"):
         decoder = estimate(material.select(~held), recipe, dev.source, threads)
     references = [[words] for words in dev.target]
-    return tuned_weights(decoder, list(map(Source, dev.source)), references, objective, threads)
+    sources = list(map(Source, dev.source))
+    return tuned(decoder, Decision(), sources, references, objective, threads)
 
 
 def _tune_on_dev(
     translator: Translator, text: ParallelText, objective: Objective, threads: int
-) -> Weights | None:
+) -> Tuned | None:
     sources, references = dev_set(text, translator.texts, translator.decoder)
     if len(sources) < FEWEST_DEV_PAIRS:
         log.warning(
@@ -134,4 +137,4 @@ def _tune_on_dev(
             FEWEST_DEV_PAIRS,
         )
         return None
-    return tuned_weights(translator.decoder, sources, references, objective, threads)
+    return tuned(translator.decoder, translator.decision, sources, references, objective, threads)

@@ -1,10 +1,11 @@
 """The translator that users hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, tee
 from typing import Any, overload
 
+from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
@@ -18,7 +19,7 @@ from dragoman.translator.explanation import Translation, explain
 from dragoman.translator.sentences import Preparer, Sentence, Span
 from dragoman.translator.storage import load_model, save_model
 from dragoman.translator.texts import Texts
-from dragoman.translator.tuning import Objective, dev_set, tuned_weights
+from dragoman.translator.tuning import Objective, Tuned, dev_set, tuned
 from dragoman.tune.tuner import ROUNDS
 
 _LINES_PER_BATCH = 10_000
@@ -35,6 +36,7 @@ class Translator:
 
     texts: Texts
     decoder: Decoder
+    decision: Decision = field(default_factory=Decision)
 
     def __repr__(self) -> str:
         languages = f"{self.texts.source_language} to {self.texts.target_language}"
@@ -53,6 +55,13 @@ class Translator:
         search = replace(self.decoder.search, **changes)
         return replace(self, decoder=replace(self.decoder, search=search))
 
+    def with_decision(self, rule: str, **changes: Any) -> "Translator":
+        """A translator that chooses by another rule, or with other `Decision` settings."""
+        return replace(self, decision=replace(self.decision, rule=rule, **changes))
+
+    def with_tuned(self, settings: Tuned) -> "Translator":
+        return replace(self.with_weights(settings.weights), decision=settings.decision)
+
     def tune(
         self,
         dev: Pairs,
@@ -67,13 +76,13 @@ class Translator:
         text = parallel_text(dev, self.texts.languages, encoding)
         sources, references = dev_set(text, self.texts, self.decoder)
         objective = Objective(method, metric, rounds)
-        return self.with_weights(
-            tuned_weights(self.decoder, sources, references, objective, threads)
+        return self.with_tuned(
+            tuned(self.decoder, self.decision, sources, references, objective, threads)
         )
 
     def save(self, path: StrPath) -> None:
         """Write a model folder, in place of any earlier model there."""
-        save_model(path, self.texts, self.decoder)
+        save_model(path, self.texts, self.decoder, self.decision)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -108,9 +117,8 @@ class Translator:
     ) -> Iterator[str]:
         """Yield translations while reading sentences, a batch ahead."""
         for batch in self._batches(sentences, terms):
-            found = self.decoder.best([sentence.source for sentence in batch], threads)
-            for sentence, best in zip(batch, found):
-                yield self.texts.join(self.texts.recase(best.words, sentence.tokens))
+            for sentence, words in zip(batch, self._chosen(batch, threads)):
+                yield self.texts.join(self.texts.recase(words, sentence.tokens))
 
     def explain(
         self,
@@ -130,7 +138,7 @@ class Translator:
         terms: Mapping[str, str] | None = None,
         spans: Mapping[Span, str] | None = None,
     ) -> list[Translation]:
-        """Up to `count` distinct translations, best first."""
+        """Up to `count` distinct translations: the decision rule's, then others by score."""
         return next(self._nbest([Preparer(self.texts, terms).prepare(sentence, spans)], count, 1))
 
     def stream_nbest(
@@ -196,14 +204,23 @@ class Translator:
             yield batch
             done += len(batch)
 
+    def _chosen(self, batch: Sequence[Sentence], threads: int | None) -> Iterator[list[str]]:
+        sources = [sentence.source for sentence in batch]
+        if self.decision.rule == "viterbi":
+            return (best.words for best in self.decoder.best(sources, threads))
+        forests = (lattice.forest for lattice in self.decoder.lattices(sources, threads))
+        return self.decision.words(forests, self.weights, threads)
+
     def _nbest(
         self, batch: Sequence[Sentence], count: int, threads: int | None
     ) -> Iterator[list[Translation]]:
         lattices = self.decoder.lattices([sentence.source for sentence in batch], threads)
-        for sentence, lattice in zip(batch, lattices):
+        lattices, copies = tee(lattices)
+        lists = self.decision.ranked((lattice.forest for lattice in copies), self.weights, count)
+        for sentence, lattice, ranked in zip(batch, lattices, lists):
             distinct: dict[str, Translation] = {}  # different tokens can make the same text
-            for derivation in lattice.forest.kbest(self.weights, count):
-                translation = explain(derivation, lattice, sentence, self.texts, self.weights)
+            for rated in ranked:
+                translation = explain(*rated, lattice, sentence, self.texts, self.weights)
                 distinct.setdefault(translation.text, translation)
             yield list(distinct.values())
 

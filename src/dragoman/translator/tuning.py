@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import Flags
 from dragoman.core.weights import Weights
@@ -14,6 +16,7 @@ from dragoman.forest.forest import Forest
 from dragoman.formats.parallel import ParallelText
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
+from dragoman.translator.decisions import MOST_SENTENCES, tuned_decision
 from dragoman.translator.sentences import Preparer
 from dragoman.translator.texts import Texts
 from dragoman.tune.tuner import ROUNDS, check_objective, tune
@@ -37,6 +40,11 @@ class Objective:
         check_objective(self.method, self.metric, self.rounds)
 
 
+class Tuned(NamedTuple):
+    weights: Weights
+    decision: Decision
+
+
 def dev_set(
     text: ParallelText, texts: Texts, decoder: Decoder
 ) -> tuple[list[Source], list[list[list[str]]]]:
@@ -50,23 +58,29 @@ def dev_set(
     return sources, references
 
 
-def tuned_weights(
+def tuned(
     decoder: Decoder,
+    decision: Decision,
     sources: Sequence[Source],
     references: Sequence[Sequence[Sequence[str]]],
     objective: Objective,
     threads: int | None,
-) -> Weights:
+) -> Tuned:
     """`references` has a list of token lists for each source."""
     if not sources:
         raise DragomanError("the dev text has no pair with words on both sides; check its files")
     search = replace(decoder.search, beam=min(decoder.search.beam, _TUNING_BEAM), exact=False)
 
-    def decode(weights: Weights) -> Iterator[Forest]:
-        lattices = replace(decoder, weights=weights, search=search).lattices(sources, threads)
-        return (lattice.forest for lattice in lattices)
+    latest: list[Forest] = []
 
-    return tune(
+    def decode(weights: Weights) -> Iterator[Forest]:
+        latest.clear()
+        for lattice in replace(decoder, weights=weights, search=search).lattices(sources, threads):
+            if len(latest) < MOST_SENTENCES:
+                latest.append(lattice.forest)
+            yield lattice.forest
+
+    weights = tune(
         decode,
         references,
         decoder.weights,
@@ -76,6 +90,9 @@ def tuned_weights(
         fixed=["unknown"],
         threads=threads,
     ).weights
+    references = references[: len(latest)]
+    decision = tuned_decision(decision, latest, weights, references, objective.metric, threads)
+    return Tuned(weights, decision)
 
 
 def hold_out(source: Corpus) -> Flags:
