@@ -185,7 +185,7 @@ def test_options_that_cannot_work(texts, options, message):
 
 
 def test_symmetrize_and_score():
-    write("forward", "1-1 2-2\n\n")
+    write("forward", "1-1 2-2\n\n\n")
     write("reverse", "1-1 4-4\n1-2\n")
     assert run("links symmetrize forward reverse --one-based") == "0-0 1-1 3-3\n0-1\n"
     assert run("links symmetrize forward reverse --heuristic intersect") == "1-1\n\n"
@@ -194,7 +194,11 @@ def test_symmetrize_and_score():
     assert report == "precision 100.00\nrecall 0.00\nAER 50.00\n"
     with pytest.raises(DragomanError, match="--last"):
         run("links score reverse --gold last")
-    assert json.loads(run("links score gold --gold gold --json"))["aer"] == 0
+    write("padded", Path("gold").read_text() + "\n")
+    for names in ("gold --gold padded", "padded --gold gold"):
+        assert json.loads(run(f"links score {names} --json"))["aer"] == 0
+    with pytest.raises(DragomanError, match="blank line"):
+        run("links score gold --gold padded --last")
 
 
 def test_show(invented):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nltk.translate import AlignedSent, IBMModel1
 
 from dragoman import Aligner, DragomanError
-from dragoman.align import cells
+from dragoman.align import cells, lexicon
 from dragoman.align.lexicon import DIRICHLET
 from dragoman.align.settings import Training
 from dragoman.align.spelling import MOST_ALIKE, likeness
@@ -119,12 +119,14 @@ def test_directions_trained_apart_are_those_trained_alone(invented):
 def test_threads_do_not_change_a_byte(invented, model, monkeypatch, tmp_path):
     monkeypatch.setattr(cells, "_CELLS_PER_SHARD", 500)
     monkeypatch.setattr(cells, "_CELLS_PER_TASK", 500)
+    monkeypatch.setattr(lexicon, "_ENTRIES_PER_TASK", 200)
     results = []
     for threads in (1, 3):
         aligner, links = Aligner.train_and_align(*invented[:2], Training(model), threads=threads)
         aligner.save(tmp_path / "aligner")
         results.append(((tmp_path / "aligner").read_bytes(), links.confidences.tobytes()))
         assert alignment_quality(links, invented[2]).aer < 3
+        assert aligner.align(*invented[:2]).confidences.tobytes() == results[-1][1]
     assert results[0] == results[1]
 
 

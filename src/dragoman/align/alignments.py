@@ -94,6 +94,12 @@ class Alignments:
         scores = None if self.scores is None else self.scores[pairs]
         return Alignments(self.links.take(taken, axis=0), offsets, confidences, scores)
 
+    def trimmed(self, pairs: int) -> "Alignments":
+        """Just this many pairs, if the rest are only a file's blank last lines."""
+        if len(self) > pairs and self.offsets[pairs] == len(self.links):
+            return self.select(np.arange(pairs))
+        return self
+
     def keep(self, links: Flags) -> "Alignments":
         """The links under this mask, such as `alignments.confidences > 0.9`."""
         confidences = None if self.confidences is None else self.confidences[links]

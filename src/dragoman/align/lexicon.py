@@ -28,16 +28,18 @@ WORD, PREFIX = 0, 1  # the columns of evidence
 LEAST_PROBABILITY = 1e-12
 DIRICHLET = 0.01  # the prior of variational Bayes
 
+_NEXT_TO_NOTHING = 1e-30
+_MOST_PROBABILITY = 10  # beyond the formula's reach; keeps a damaged model finite
 _LEFT_OUT = 0.9
 _SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 1.5, 0.5, 0.003  # a, s, b and r above
-_ENTRIES_PER_TASK = 1 << 18
+_ENTRIES_PER_TASK = 1 << 17
 
 
 def new_counts(rows: int, training: Training) -> Array:
     """Eight bytes a row: a sum and a sum of squares for the pooled estimator, or a finer sum."""
-    return (
-        np.zeros((rows, 2), np.float32) if training.estimator == "pooled" else np.zeros((rows, 1))
-    )
+    if training.estimator == "pooled":
+        return np.zeros((rows, 2), np.float32)
+    return np.zeros((rows, 1))
 
 
 class Totals(NamedTuple):
@@ -58,17 +60,29 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of(
-        cls, entries: tuple[Ids, Ids], sides: tuple[Side, Side], counts: Array, evidence: Singles
+        cls,
+        index: CellIndex,
+        sides: tuple[Side, Side],
+        counts: Array,
+        evidence: Singles,
+        threads: int | None,
     ) -> "Lexicon":
-        kept = np.flatnonzero(evidence[:, WORD] != 0)
-        keys = pack_words(entries[0][kept], entries[1][kept])
-        order = np.argsort(keys)
-        kept = kept[order]
-        pooled = np.flatnonzero(evidence[:, PREFIX] != 0)
-        prefixes = (side.prefix_of[words[pooled]] for side, words in zip(sides, entries))
-        prefix_keys, first = np.unique(pack_words(*prefixes), return_index=True)
-        word_values = counts[kept, SUM].astype(np.float32), evidence[kept, WORD]
-        return cls(keys[order], *word_values, prefix_keys, evidence[pooled[first], PREFIX])
+        def collect(starts: Longs) -> Lexicon:
+            part = slice(starts[0], starts[-1])
+            sources, targets = index.words[0][part], index.words[1][part]
+            of_words, of_prefixes = evidence[part].T.copy()
+            kept = np.flatnonzero(of_words != 0)
+            keys = pack_words(sources[kept], targets[kept])
+            order = np.argsort(keys)
+            kept, word_counts = kept[order], counts[part, SUM].astype(np.float32)
+            pooled = np.flatnonzero(of_prefixes != 0)
+            prefixes = sides[0].prefix_of[sources[pooled]], sides[1].prefix_of[targets[pooled]]
+            prefix_keys, first = np.unique(pack_words(*prefixes), return_index=True)
+            words = keys[order], word_counts[kept], of_words[kept]
+            return cls(*words, prefix_keys, of_prefixes[pooled[first]])
+
+        parts = parallel_map(collect, _tasks(index, sides), threads)
+        return cls(*map(np.concatenate, zip(*parts)))
 
     def evidence_for(self, entries: tuple[Ids, Ids], words: tuple[Words, Words]) -> Singles:
         """The (entries, 2) evidence for the words of a new text."""
@@ -110,24 +124,23 @@ def estimate(
     """Weigh the counts of the training corpus. Pooled ones up to `least_count` are dropped."""
     sources, targets = index.words
     evidence = np.zeros((len(index), 2), np.float32)
-    prefix_starts = index.first_entry[offsets_from(np.bincount(sides[0].prefix_of))]
     sums = [np.zeros(len(side.vocabulary)) for side in sides]
 
-    def weigh(prefixes: tuple[int, int]) -> list[Floats]:
-        starts = prefix_starts[prefixes[0] : prefixes[1] + 1]
+    def weigh(starts: Longs) -> list[Floats]:
         part = slice(starts[0], starts[-1])
         if training.estimator == "pooled":
             pool = new_counts(len(sides[1].prefixes), training)
             _pool(starts, targets, sides[1].prefix_of, counts, pool, least_count, evidence)
         elif training.estimator == "bayes":
-            evidence[part, WORD] = _exp_digamma(counts[part, SUM] + DIRICHLET)
+            weights = _exp_digamma(counts[part, SUM] + DIRICHLET)
+            evidence[part, WORD] = weights * (weights > _NEXT_TO_NOTHING)
         else:
             evidence[part, WORD] = counts[part, SUM]
         partial = [np.zeros_like(total) for total in sums]
         _add_up(sources[part], targets[part], counts[part], *partial)
         return partial
 
-    for partial in parallel_map(weigh, shards(prefix_starts, _ENTRIES_PER_TASK), threads):
+    for partial in parallel_map(weigh, _tasks(index, sides), threads):
         sums = [total + more for total, more in zip(sums, partial)]
     totals = []
     for side, words, total in zip(sides, index.words, sums):
@@ -136,6 +149,14 @@ def estimate(
         both = total, np.bincount(side.prefix_of, total)
         totals.append(Totals(*(np.append(values, 0).astype(np.float32) for values in both)))
     return Estimate(evidence, (totals[0], totals[1]))
+
+
+def _tasks(index: CellIndex, sides: tuple[Side, Side]) -> list[Longs]:
+    """Runs of source prefixes, each as the offsets of its prefixes' entries."""
+    starts = index.first_entry[offsets_from(np.bincount(sides[0].prefix_of))]
+    # A task has sums for every word, which must not outweigh its entries.
+    size = max(_ENTRIES_PER_TASK, 4 * sum(len(side.vocabulary) for side in sides))
+    return [starts[first : last + 1] for first, last in shards(starts, size)]
 
 
 def _exp_digamma(values: Floats) -> Floats:
@@ -206,7 +227,7 @@ class Factors(NamedTuple):
                 _UNSEEN * per_count + _RANDOM,
             ]
         else:
-            terms = [1 / totals.words[given.ids].clip(1e-30)] + [given.frequency * 0] * 3
+            terms = [1 / totals.words[given.ids].clip(_NEXT_TO_NOTHING)] + [given.frequency * 0] * 3
         return cls(terms[0], terms[1], terms[2], terms[3], generated.share, generated.unigram)
 
 
@@ -223,10 +244,10 @@ def fill_probabilities(
     """Evaluate the formula for each entry."""
     for entry in range(len(table)):
         e, f, alike = given[entry], generated[entry], np.float32(likeness[entry])
-        table[entry, column] = max(
+        probability = (
             evidence[entry, WORD] * factors.word[e]
             + evidence[entry, PREFIX] * factors.prefix[e] * factors.share[f]
             + alike * alike * factors.spelling[e]
-            + factors.unseen[e] * factors.unigram[f],
-            np.float32(LEAST_PROBABILITY),
+            + factors.unseen[e] * factors.unigram[f]
         )
+        table[entry, column] = min(max(probability, LEAST_PROBABILITY), _MOST_PROBABILITY)

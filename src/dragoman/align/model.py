@@ -122,6 +122,7 @@ def load_model(path: StrPath) -> tuple[Model, Decoding]:
             _load_counts(stored, f"prefix_totals{side}", len(sides[side].prefixes) + 1),
         )
         nulls = _load_counts(stored, f"nulls{side}", len(sides[1 - side].vocabulary) + 1)
+        stored.require(are_within(nulls, 2), "nulls")
         untrained = first_positions(training.model, training, side)
         positions = load_positions(stored, f"positions{side}.", untrained)
         directions[side] = Parameters(totals, nulls, positions)

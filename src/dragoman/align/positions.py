@@ -64,17 +64,18 @@ class Diagonal:
     tension: float = 4.0
 
     def infer(self, grid: Grid, classes: Ids, beliefs: Beliefs, counting: bool) -> Counts:
-        prior, distance, token = self._prior(grid)
-        infer_independent(grid, self._weigh(beliefs, prior))
+        table = self._table(grid)
+        counts = table.infer(grid, classes, beliefs, counting)
         if not counting:
             return ()
-        linked = 1 - beliefs.nulls
+        links, (distance, token) = counts[1], _distances(_grid_of(table.shapes, grid.reverse))
+        prior = table.links / np.bincount(token, table.links)[token]
         mean, mean_square = (np.bincount(token, prior * distance**power) for power in (1, 2))
-        slope = (linked * mean).sum() - (beliefs.links * distance).sum()
-        return (np.array([slope, (linked * (mean_square - mean**2)).sum()]),)
+        slope, curvature = mean[token] - distance, (mean_square - mean**2)[token]
+        return (np.array([(links * slope).sum(), (links * curvature).sum()]),)
 
     def best_links(self, grid: Grid, classes: Ids, weights: Beliefs) -> Flags:
-        return _best_links(grid, self._weigh(weights, self._prior(grid)[0]))
+        return self._table(grid).best_links(grid, classes, weights)
 
     def updated(self, counts: Counts) -> "Diagonal":
         """One step of Newton's method on the expected log-likelihood."""
@@ -85,19 +86,15 @@ class Diagonal:
     def arrays(self) -> list[Array]:
         return [np.array([self.tension])]
 
-    def _prior(self, grid: Grid) -> tuple[Floats, Floats, Longs]:
-        """For each cell: a(i | j) for a linked word, its distance, and its generated token."""
-        pair, i, j = grid.places(np.arange(grid.cells[-1]))
-        given, generated = grid.lengths()
-        distance = np.abs((i + 1) / given[pair] - (j + 1) / generated[pair])
-        prior, token = np.exp(-self.tension * distance), grid.generated[pair] + j
-        return prior / np.bincount(token, prior)[token], distance, token
-
-    def _weigh(self, beliefs: Beliefs, prior: Floats) -> Beliefs:
-        null = _DIAGONAL_NULL * self.null_word
-        beliefs.links[:] *= prior * (1 - null)
-        beliefs.nulls[:] *= null
-        return beliefs
+    def _table(self, grid: Grid) -> "Table":
+        """The same model, spelt out for the shapes of these pairs."""
+        shapes, null = np.unique(_shapes(grid)), _DIAGONAL_NULL * self.null_word
+        distance, token = _distances(_grid_of(shapes, grid.reverse))
+        weights = np.exp(-self.tension * distance)
+        sums = np.bincount(token, weights)
+        links = (weights * ((1 - null) / sums)[token]).astype(np.float32)
+        nulls = np.full(len(sums), null, np.float32)
+        return Table(self.null_word, grid.reverse, shapes, links, nulls)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +132,7 @@ class Table:
             (beliefs.nulls, self.nulls, grid.generated, own.generated),
         ):
             sizes = np.diff(offsets)
-            prior = np.repeat(1 / (given + self.null_word), sizes)
+            prior = np.repeat(1 / (given + self.null_word).astype(np.float32), sizes)
             prior[np.repeat(known, sizes)] = take_rows(table, own_offsets, rows)[0]
             weights *= prior
         return beliefs
@@ -240,6 +237,13 @@ def _best_links(grid: Grid, weights: Beliefs) -> Flags:
     chosen = np.zeros(len(weights.links), np.bool_)
     choose_best_links(grid, weights, chosen)
     return chosen
+
+
+def _distances(grid: Grid) -> tuple[Floats, Longs]:
+    """Each cell's distance from the diagonal, and its generated token."""
+    pair, i, j = grid.places(np.arange(grid.cells[-1]))
+    given, generated = grid.lengths()
+    return np.abs((i + 1) / given[pair] - (j + 1) / generated[pair]), grid.generated[pair] + j
 
 
 def _shapes(grid: Grid) -> Longs:

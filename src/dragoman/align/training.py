@@ -134,7 +134,9 @@ class Trainer:
         """Once `iterate` has ended: the model, and the same made ready for `shards`."""
         estimates = self._estimate(_LEAST_KEPT_COUNT)
         lexicons = {
-            side: Lexicon.of(self._index.words, self._sides, counts, estimates[side].evidence)
+            side: Lexicon.of(
+                self._index, self._sides, counts, estimates[side].evidence, self.threads
+            )
             for side, counts in self._counts.items()
         }
         scorer = self._scorer(estimates)

@@ -30,7 +30,7 @@ class Side:
         self.vocabulary = vocabulary
         self.frequencies = frequencies
         numbering = Numbering()
-        self.prefix_of = numbering.encode(word[:PREFIX_LETTERS] for word in vocabulary.words)
+        self.prefix_of = numbering.encode([word[:PREFIX_LETTERS] for word in vocabulary.words])
         self.prefixes = numbering.vocabulary()
         # Each of these has a last element for UNKNOWN, which is -1, to pick.
         self._frequency = np.append(frequencies.clip(1), 1).astype(np.float32)

@@ -50,7 +50,7 @@ def align(
         ),
     ],
     target: Annotated[
-        str | None, typer.Argument(help="Their translations.", metavar="[TARGET_FILE]")
+        str | None, typer.Argument(help="Their translations.", metavar="TARGET_FILE")
     ] = None,
     output: Output = "-",
     save: Annotated[str | None, _file("Save the trained aligner.")] = None,

@@ -35,6 +35,7 @@ def symmetrize(
     first, second = (
         Alignments.read(path, one_based=one_based, encoding=encoding) for path in (forward, reverse)
     )
+    first, second = first.trimmed(len(second)), second.trimmed(len(first))
     merging.symmetrize(first, second, cast(Heuristic, heuristic), threads=threads).write(output)
 
 
@@ -62,15 +63,21 @@ def score(
 
     found = Alignments.read(links, one_based=one_based, encoding=encoding)
     sure, possible = Alignments.read_gold(gold, one_based=gold_one_based, encoding=encoding)
-    if len(found) > len(sure) and not last and found.offsets[len(sure)] < len(found.links):
+    if last:
+        if len(possible) and not possible[-1]:
+            raise DragomanError(
+                "--last cannot place gold links that end in a blank line; remove it", gold
+            )
+        found = found.select(np.arange(len(found))[-len(sure) :])
+    possible = possible.trimmed(len(found))
+    found, sure = found.trimmed(len(possible)), sure.select(np.arange(len(possible)))
+    if len(found) != len(sure):
         raise DragomanError(
-            f"{len(found):,} lines, but {gold} has {len(sure):,}; "
-            "give just the lines that have gold links, or use --last",
+            f"{len(found):,} lines, but {gold} has {len(sure):,}; give the same pairs in both, "
+            "or use --last if only the last pairs have gold links",
             links,
         )
-    pairs = np.arange(len(found))
-    scored = pairs[max(0, len(found) - len(sure)) :] if last else pairs[: len(sure)]
-    quality = alignment_quality(found.select(scored), sure, possible)
+    quality = alignment_quality(found, sure, possible)
     if as_json:
         print(json.dumps(quality._asdict()))
     else:
@@ -81,7 +88,7 @@ def score(
 def show(
     links: Links,
     source: Annotated[str, typer.Argument(help="The text, as for align.", metavar="SOURCE_FILE")],
-    target: Annotated[str | None, typer.Argument(metavar="[TARGET_FILE]")] = None,
+    target: Annotated[str | None, typer.Argument(metavar="TARGET_FILE")] = None,
     line: Annotated[int, typer.Option(help="The pair to show, from 1.", metavar="N")] = 1,
     image: Annotated[
         str | None, typer.Option(help="Draw it in a .png, .svg or .pdf instead.", metavar="FILE")
@@ -96,6 +103,7 @@ def show(
 
     alignments = Alignments.read(links, one_based=one_based, encoding=encoding)
     sources, targets = read_bitext(source, target, encoding=encoding)
+    alignments = alignments.trimmed(len(sources))
     alignments.require_within(sources.lengths, targets.lengths, links)
     if not 1 <= line <= len(alignments):
         raise DragomanError(f"there is no line {line}; choose from 1 to {len(alignments):,}", links)

@@ -6,7 +6,7 @@ from dragoman.core.errors import DragomanError
 
 TAB = "\t"
 BARS = "|||"
-_BARS_AS_A_WORD = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+_BARS_AS_A_WORD = re.compile(r"\|\|\|(?<!\S...)(?!\S)")  # a literal first, for a fast search
 
 
 def separator_of(line: str) -> str | None:
