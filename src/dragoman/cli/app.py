@@ -9,6 +9,7 @@ from dragoman.cli import (
     align,
     align_links,
     cache,
+    course,
     demo,
     evaluate,
     lm,
@@ -36,6 +37,7 @@ app.add_typer(lm.app, name="lm")
 app.add_typer(memory.app, name="memory")
 app.add_typer(project.app, name="project")
 app.add_typer(moses.app, name="moses")
+app.add_typer(course.app, name="course")
 app.add_typer(cache.app, name="cache")
 
 

@@ -1,0 +1,60 @@
+"""Running every section, and writing the files."""
+
+from pathlib import Path
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.output import write_lines
+from dragoman.core.progress import stage
+from dragoman.core.threads import thread_count
+from dragoman.core.types import StrPath
+from dragoman.course.folders import export
+from dragoman.course.layout import Section, as_page, as_text
+from dragoman.course.report.errors import error_section
+from dragoman.course.report.material import read_material
+from dragoman.course.report.models import model_section
+from dragoman.course.report.perplexities import perplexity_section
+from dragoman.course.report.searches import search_section
+from dragoman.course.report.translations import translation_section
+from dragoman.course.word_tables import textbook
+
+_SECTIONS = {
+    "Perplexity": perplexity_section,
+    "Translation and BLEU": translation_section,
+    "Models": model_section,
+    "Search and weights": search_section,
+    "Errors": error_section,
+}
+
+
+def write_report(
+    folder: StrPath,
+    output: StrPath,
+    *,
+    iterations: int = 10,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> Path:
+    """Write Task3.txt, Task5.txt, am.pickle and report.html into `output`; return the page's path.
+
+    `folder` holds `Training` and `Testing`, with Task5.f, Task5.e and Task5.google.e in the latter.
+    """
+    textbook("model1", iterations)  # refuses a bad number before the text is read
+    with stage("Reading"):
+        material = read_material(folder, iterations, encoding, thread_count(threads))
+    output = Path(output)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DragomanError(
+            f"cannot write: {error.strerror}; name another folder", output
+        ) from None
+    sections = []
+    for title, blocks in _SECTIONS.items():
+        with stage(title):
+            sections.append(Section(title, list(blocks(material))))
+    with stage("Writing"):
+        write_lines(output / "report.html", [as_page("The Hansard assignment", sections)])
+        write_lines(output / "Task3.txt", [as_text(sections[:1])])
+        write_lines(output / "Task5.txt", [as_text(sections[1:])])
+        export(material.model1(material.sizes[0]), output / "am")
+    return output / "report.html"
