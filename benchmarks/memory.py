@@ -35,9 +35,9 @@ for unit in tmxfile.parsefile(sys.argv[1]).units: unit.source, unit.target"""
 # A child's peak memory starts from its parent's, so imports are timed before the memory is built.
 
 
-def hansard_pairs():
+def hansard_pairs(part="Training"):
     pairs = {}
-    for english in sorted((DATA / "hansard/Training").glob("*.e")):
+    for english in sorted((DATA / "hansard" / part).glob("hansard*.e")):
         sides = (path.read_text().splitlines() for path in (english, english.with_suffix(".f")))
         pairs |= dict.fromkeys(zip(*sides))
     return list(pairs)

@@ -117,10 +117,14 @@ def test_entries_of_the_memory_can_be_mended(tmp_path):
     for better in ("fair", "good"):
         assert project.edit_entry(project.matches(1)[0].entry.id, better) == [1, 3]
     project.edit_entry(project.matches(2)[0].entry.id, None)
+    project.confirm(2, "gone")
+    project.set_note(2, "stays")
+    project.edit_entry(project.matches(2)[0].entry.id, None)
     project.confirm(4, "typo")
     project.edit_entry(project.matches(4)[0].entry.id, "mended")
     for each in (project, reopened(project)):
         assert targets(each) == ["good", None, "good", "mended"]
+        assert each.segment(2).note == "stays"
         assert sorted(entry.target for entry in each.memory) == ["good", "mended"]
     assert (tmp_path / "tm/auto/a.tmx").read_bytes() == before
 

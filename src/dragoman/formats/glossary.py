@@ -1,7 +1,7 @@
 """Glossaries as OmegaT keeps them: tab-separated, CSV and TBX."""
 
 import csv
-import io
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +19,8 @@ GLOSSARY_SUFFIXES = (".txt", ".tab", ".tsv", ".utf8", ".csv", ".tbx")
 _CODING = re.compile(rb"#[^\n]*-\*-[^\n]*coding:\s*([\w-]+)")
 _FIRST_LINE = b"# Glossary in tab-separated format -*- coding: utf-8 -*-\n"
 
+log = logging.getLogger(__name__)
+
 
 class Term(NamedTuple):
     source: str
@@ -35,12 +37,12 @@ def read_glossary(path: Path, languages: Languages) -> list[Term]:
     if path.suffix.lower() == ".csv":
         separator = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
         try:
-            rows = list(csv.reader(io.StringIO("\n".join(lines)), delimiter=separator))
+            rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
         except csv.Error as error:
-            raise DragomanError(f"{error}; close its quotation marks", path) from None
+            raise DragomanError(f"{error}; shorten the line", path) from None
     terms = [Term(*map(str.strip, row[:3])) for row in rows if len(row) > 1 and row[0].strip()]
     if lines and not terms:
-        raise DragomanError("no line has a term, a tab and its translation; mend or move it", path)
+        log.warning("%s gives no terms: a line needs a term, a tab and its translation", path)
     return terms
 
 

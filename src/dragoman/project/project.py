@@ -26,7 +26,7 @@ from dragoman.project.statistics import Statistics, count_words
 from dragoman.project.store import Key
 from dragoman.project.translations import Translations
 from dragoman.project.word_links import word_linker
-from dragoman.project.workspace import Workspace
+from dragoman.project.workspace import Workspace, storable
 
 if TYPE_CHECKING:
     from dragoman.translator.translator import Translator
@@ -99,10 +99,13 @@ class Project(Workspace):
         memory = self.memory
         with self._lock:
             self._require_lock()
-            entry = memory[id]
+            entry, target = memory[id], target and storable(target)
             if entry.origin == OWN:
                 key = Key.of(entry.unit)
-                self._revise({key: None if target is None else self._stamped(key, target)})
+                unit = (
+                    self._without_translation(key) if target is None else self._stamped(key, target)
+                )
+                self._revise({key: unit})
             elif entry.origin.startswith("tm/"):
                 self.journal.record(mended=(entry.origin, entry.source, entry.target, target))
                 for twin in memory.exact(entry.source):

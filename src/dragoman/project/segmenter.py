@@ -56,20 +56,27 @@ class Segmenter:
         return spans
 
     def _breaks(self, text: str) -> list[int]:
-        decided: dict[int, bool] = {}
+        """The earliest rule that applies decides. Exceptions are tried only if needed."""
+        first_rule: dict[int, int] = {}
+        for number, (breaks, before, after) in enumerate(self._rules):
+            for place in self._places(before, after, text) if breaks else ():
+                first_rule.setdefault(place, number)
+        for number, (breaks, before, after) in enumerate(self._rules):
+            for place in self._places(before, after, text) if first_rule and not breaks else ():
+                if first_rule.get(place, number) > number:
+                    del first_rule[place]
+        return list(first_rule)
+
+    def _places(self, before: regex.Pattern[str], after: regex.Pattern[str], text: str) -> set[int]:
+        """Each pattern is scanned on its own, as in OmegaT."""
         try:
-            for breaks, before, after in self._rules:
-                if ends := {
-                    found.end() for found in before.finditer(text, timeout=_SECONDS_PER_RULE)
-                }:
-                    for found in after.finditer(text, timeout=_SECONDS_PER_RULE):
-                        if found.start() in ends:
-                            decided.setdefault(found.start(), breaks)
+            ends = {found.end() for found in before.finditer(text, timeout=_SECONDS_PER_RULE)}
+            ends.discard(len(text))
+            starts = after.finditer(text, timeout=_SECONDS_PER_RULE) if ends else ()
+            return ends.intersection([found.start() for found in starts])
         except TimeoutError:
-            raise DragomanError(
-                f"the rule {before.pattern} is too slow; simplify it", self._path
-            ) from None
-        return [place for place, breaks in decided.items() if breaks]
+            message = f"the rule {before.pattern} is too slow; simplify it"
+            raise DragomanError(message, self._path) from None
 
     def _compile(self, pattern: str) -> regex.Pattern[str]:
         try:

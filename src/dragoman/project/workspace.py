@@ -117,7 +117,7 @@ class Workspace:
         """
         with self._lock:
             segment, place = self._checked(number, version)
-            here, anywhere, text = place.key, Key(segment.source), _clean(translation)
+            here, anywhere, text = place.key, Key(segment.source), storable(translation)
             found = self.translations.of(place)
             if found and found.origin == "enforce" and found.key == here:
                 raise DragomanError(f"tm/enforce/ fixes segment {number}; change it there")
@@ -127,10 +127,8 @@ class Workspace:
             only_here = only_here or is_fixed or not self.settings.default_translations
             key = here if only_here else anywhere
             unit = self._stamped(key, text)
-            changes: dict[Key, Unit | None] = {
-                here: None,
-                key: unit._replace(note=segment.note or unit.note),
-            }
+            note = "\n".join(filter(None, dict.fromkeys([unit.note, segment.note])))
+            changes: dict[Key, Unit | None] = {here: None, key: unit._replace(note=note)}
             self._revise(changes, segment.draft, {here: None})
             return self._numbers[segment.source]
 
@@ -139,8 +137,7 @@ class Workspace:
         with self._lock:
             segment, place = self._checked(number, version)
             key = self._saved_key(place)
-            lone_note = Unit(segment.source, "", segment.note, key.properties, translated=False)
-            self._revise({key: lone_note if segment.note else None}, drafts={place.key: None})
+            self._revise({key: self._without_translation(key)}, drafts={place.key: None})
             return self._numbers[segment.source]
 
     def set_note(self, number: int, note: str, *, version: str = "") -> list[int]:
@@ -149,7 +146,7 @@ class Workspace:
             segment, place = self._checked(number, version)
             key = self._saved_key(place)
             unit = self.store.units.get(key) or Unit(segment.source, "", translated=False)
-            unit = unit._replace(note=_clean(note))
+            unit = unit._replace(note=storable(note))
             self._revise({key: unit if unit.note or unit.translated else None})
             return self._numbers[segment.source]
 
@@ -160,7 +157,7 @@ class Workspace:
             by_key = {
                 self._place(number).key: None
                 if text is None
-                else Draft(_clean(text), origin, self.segment(number).translation)
+                else Draft(storable(text), origin, self.segment(number).translation)
                 for number, text in drafts.items()
             }
             if by_key:
@@ -216,7 +213,12 @@ class Workspace:
         # OmegaT's marks for a translation that came from elsewhere no longer hold.
         marks = ("x-auto", "x-ice", "x-100pc", "origin")
         properties = tuple(field for field in unit.properties if field[0] not in marks)
-        return Unit(key.source, _clean(text), unit.note, properties, tuple(stamps.items()))
+        return Unit(key.source, text, unit.note, properties, tuple(stamps.items()))
+
+    def _without_translation(self, key: Key) -> Unit | None:
+        """What is left of the unit under a key: its note, if it has one."""
+        note = self.store.units[key].note if key in self.store.units else ""
+        return Unit(key.source, "", note, key.properties, translated=False) if note else None
 
     def _is_contested(self, number: int, text: str) -> bool:
         """Whether a source file has another translation for one of the segment's repetitions."""
@@ -253,7 +255,8 @@ def _content(unit: Unit | None) -> tuple[str, str, bool] | None:
     return unit and (unit.target, unit.note, unit.translated)
 
 
-def _clean(text: str) -> str:
+def storable(text: str) -> str:
+    """The text as it will read back from a TMX file."""
     return unicodedata.normalize("NFC", writable(text.replace("\r\n", "\n")))
 
 
