@@ -256,3 +256,27 @@ def test_glossaries(tmp_path, data):
     path.write_bytes("# note\r\nTür \tdoor".encode("utf-16"))
     append_term(path, Term("a\tb", "c", "d"))
     assert read_glossary(path, ("de", "en")) == [("Tür", "door", ""), ("a b", "c", "d")]
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.html", "a.srt"])
+def test_line_ends_make_no_difference(read, name):
+    text = {"a.md": MARKDOWN, "a.html": HTML, "a.srt": SRT}[name].replace("\r", "")
+    for end in ("\r\n", "\r"):
+        data = text.replace("\n", end).encode("utf-8-sig")
+        assert texts(read(name, data)) == texts(read(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "source"),
+    [
+        ("a.csv", 'sep=;\nTitle;;\n"red\ncar";;Auto\ndoor;;Tür\n', "red car"),
+        ("a.txt", '"red car"\t"Auto"\n\ndoor\tTür', "red car"),
+        ("a.txt", '"Red" car\tAuto\ndoor\tTür', '"Red" car'),
+    ],
+)
+def test_glossaries_as_spreadsheets_save_them(tmp_path, name, text, source):
+    (tmp_path / name).write_text(text, "utf-8-sig")
+    assert read_glossary(tmp_path / name, ("en", "de")) == [
+        Term(source, "Auto"),
+        Term("door", "Tür"),
+    ]

@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from dragoman.formats.safe_xml import XML_LANG, all_text, read_xml
 
 GLOSSARY_SUFFIXES = (".txt", ".tab", ".tsv", ".utf8", ".csv", ".tbx")
 
+_COLUMNS = 16  # among which the first three that are not empty are looked for
 _CODING = re.compile(rb"#[^\n]*-\*-[^\n]*coding:\s*([\w-]+)")
 _FIRST_LINE = b"# Glossary in tab-separated format -*- coding: utf-8 -*-\n"
 
@@ -33,14 +35,11 @@ def read_glossary(path: Path, languages: Languages) -> list[Term]:
         return list(_tbx_terms(path, languages))
     _, _, text = _decoded(b"".join(read_chunks(path)), path)
     lines = [line for line in re.split("\r\n?|\n", text) if line.strip() and line[0] != "#"]
-    rows = [line.split("\t") for line in lines]
-    if path.suffix.lower() == ".csv":
-        separator = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
-        try:
-            rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
-        except csv.Error as error:
-            raise DragomanError(f"{error}; shorten the line", path) from None
-    terms = [Term(*map(str.strip, row[:3])) for row in rows if len(row) > 1 and row[0].strip()]
+    separators = ",;\t" if path.suffix.lower() == ".csv" else "\t"
+    rows = _rows(lines, max(separators, key=lambda mark: sum(mark in line for line in lines)))
+    columns = [column for column in zip_longest(*rows, fillvalue="") if "".join(column).strip()]
+    cells = ([" ".join(cell.split()) for cell in row[:3]] for row in zip(*columns))
+    terms = [Term(*row) for row in cells if len(row) > 1 and row[0] and any(row[1:])]
     if lines and not terms:
         log.warning("%s gives no terms: a line needs a term, a tab and its translation", path)
     return terms
@@ -58,6 +57,15 @@ def append_term(path: Path, term: Term) -> None:
         raise DragomanError(f"{encoding} cannot hold the term; save it as UTF-8", path) from None
     with atomic_file(path) as file:
         file.write(data)
+
+
+def _rows(lines: list[str], separator: str) -> list[list[str]]:
+    """Quotation marks are a spreadsheet's, unless they cannot be, as in `"Save" button`."""
+    try:
+        rows = csv.reader([f"{line}\n" for line in lines], delimiter=separator, strict=True)
+        return [row[:_COLUMNS] for row in rows]
+    except csv.Error:
+        return [line.split(separator)[:_COLUMNS] for line in lines]
 
 
 def _decoded(data: bytes, path: Path) -> tuple[bytes, str, str]:

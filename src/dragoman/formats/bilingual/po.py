@@ -136,5 +136,7 @@ def _lines(chunks: Iterator[bytes], path: StrPath) -> Iterator[str]:
         raise DragomanError(
             f"cannot be read as {encoding}; correct the charset in its header", path
         ) from None
+    if "\r" in rest.strip():
+        raise DragomanError("lines end in CR alone; save the file with LF or CRLF", path)
     if rest:
         yield rest

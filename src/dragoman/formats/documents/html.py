@@ -98,7 +98,7 @@ def _paragraph(run: list[tuple[str, str]], template: Template, preformatted: boo
     for place, (name, token) in enumerate(run):
         letter = "br" if name == "br" else name.lstrip("/")[:1].replace("!", "c")
         if not name:
-            text = token.replace("\r\n", "\n") if preformatted else _SPACES.sub(" ", token)
+            text = re.sub("\r\n?", "\n", token) if preformatted else _SPACES.sub(" ", token)
             pieces.append(html.unescape(text))
         elif name.startswith("/") and unclosed[name[1:]]:
             start = unclosed[name[1:]].pop()

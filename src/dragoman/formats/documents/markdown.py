@@ -12,7 +12,9 @@ from dragoman.formats.documents.document import Document, TextualDocument, nativ
 from dragoman.formats.documents.html import with_gaps
 from dragoman.formats.inline import Code, Piece, code_pair
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)\r?\n\w.*?\n\1[ \t]*(?=\r?\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*[\r\n]{1,2}\w.*?[\r\n]\1[ \t]*(?![^\r\n])", re.DOTALL
+)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _SPECIAL = frozenset("\\`*_[]<|~")
 _STARTS_A_BLOCK = re.compile(r"^(?:\d+(?=[.)](?:\s|$))|(?=(?:#+|[-+]+|=+)(?:\s|$)|>))")

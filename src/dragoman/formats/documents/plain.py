@@ -2,15 +2,15 @@
 
 import re
 
+from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
 from dragoman.formats.documents.document import Document, TextualDocument, line_end
 
 _END = r"(?:\r\n|\r(?!\n)|\n)"
 # By the names of OmegaT's `segmentOn` option.
 _PARAGRAPH_BREAKS = {"EMPTYLINES": f"({_END}{{2,}})", "BREAKS": f"({_END}+)", "NEVER": "((?!))"}
-_CUE = re.compile(
-    rf"^([ \t]*\d+:\d+:\d+[,.]\d+[ \t]*-->[^\r\n]*)((?:{_END}[ \t]*+\S[^\r\n]*)*)", re.MULTILINE
-)
+_TIMING = r"[ \t]*+\d+:\d+:\d+[,.]\d+[ \t]*-->[^\r\n]*"
+_CUE = re.compile(rf"(?<![^\r\n])({_TIMING})((?:{_END}[ \t]*+\S[^\r\n]*)*)")
 
 
 def read_text(data: bytes, path: StrPath, encoding: str, breaks: str) -> Document:
@@ -37,5 +37,7 @@ def read_srt(data: bytes, path: StrPath) -> Document:
 
         return cue[1] + document.plain_gap(cue[2], write, id=cue[1].strip())
 
-    document.text = _CUE.sub(with_gap, document.text)
+    document.text, cues = _CUE.subn(with_gap, document.text)
+    if not cues and document.text.strip():
+        raise DragomanError("no line is like 00:00:01,000 --> 00:00:02,000; save it as SRT", path)
     return document
