@@ -1,0 +1,1 @@
+"""Retrieval: a positional index, ranking models, and their evaluation."""
