@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
+    from dragoman.bitext.cleaning import check_pairs as check_pairs
+    from dragoman.bitext.mining import mine_pairs as mine_pairs
+    from dragoman.bitext.sentences import align_sentences as align_sentences
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.forest.forest import Forest as Forest
+    from dragoman.langid.identifier import LanguageIdentifier as LanguageIdentifier
     from dragoman.lm.comparison import compare_smoothers as compare_smoothers
     from dragoman.lm.counts import NgramCounts as NgramCounts
     from dragoman.lm.mixing import mix_models as mix_models
@@ -19,6 +23,8 @@ if TYPE_CHECKING:
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.project.project import Project as Project
+    from dragoman.search.index import Index as Index
+    from dragoman.search.settings import Ranker as Ranker
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_import import import_moses as import_moses
@@ -32,15 +38,21 @@ _HOMES = {
     "Aligner": "align.aligner",
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
+    "Index": "search.index",
+    "LanguageIdentifier": "langid.identifier",
     "LanguageModel": "lm.model",
     "NgramCounts": "lm.counts",
     "Memory": "memory.memory",
     "Project": "project.project",
+    "Ranker": "search.settings",
     "Tokenizer": "text.tokenizer",
+    "align_sentences": "bitext.sentences",
+    "check_pairs": "bitext.cleaning",
     "compare": "metrics.evaluation",
     "compare_smoothers": "lm.comparison",
     "cross_entropy_differences": "lm.selection",
     "evaluate": "metrics.evaluation",
+    "mine_pairs": "bitext.mining",
     "mix_models": "lm.mixing",
     "Translator": "translator.translator",
     "export_moses": "translator.moses_export",

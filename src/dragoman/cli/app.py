@@ -9,13 +9,16 @@ from dragoman.cli import (
     align,
     align_links,
     cache,
+    corpus,
     course,
     demo,
     evaluate,
+    langid,
     lm,
     memory,
     moses,
     project,
+    search,
     tokenize,
     train,
     translate,
@@ -38,6 +41,9 @@ app.add_typer(memory.app, name="memory")
 app.add_typer(project.app, name="project")
 app.add_typer(moses.app, name="moses")
 app.add_typer(course.app, name="course")
+app.add_typer(langid.app, name="langid")
+app.add_typer(search.app, name="search")
+app.add_typer(corpus.app, name="corpus")
 app.add_typer(cache.app, name="cache")
 
 

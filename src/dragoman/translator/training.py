@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+from dragoman.bitext.mistakes import warn_of_mistakes
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
@@ -72,6 +73,7 @@ def train(
         dev_text = None if dev is None else parallel_text(dev, (source, target), encoding)
         texts = Texts(source, target, tokenized).with_typography_of(text.targets)
         extra = None if monolingual is None else _extra_text(monolingual, texts, encoding, threads)
+    warn_of_mistakes(text, (source, target))
     pairs = training_pairs(text, texts, threads)
     del text
     material = prepare(*pairs, extra, recipe, threads)

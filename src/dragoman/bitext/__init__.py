@@ -1,0 +1,1 @@
+"""From documents to clean sentence pairs: aligning, mining and cleaning."""

@@ -1,0 +1,53 @@
+"""Sentences as the pair scorer sees them: crude stems, and lengths in characters."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from dragoman.core.ragged import offsets_from
+from dragoman.core.types import Floats
+from dragoman.search.analysis import WORD
+from dragoman.text.corpus import Corpus
+from dragoman.text.reading import corpus_from_lines
+
+_STEM_LETTERS = 5
+_PIECE = regex.compile(rf"{WORD.pattern}|[?!:(%$€]", regex.V1)
+_WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+
+
+class Side(NamedTuple):
+    stems: Corpus
+    ends: Floats  # (sentences + 1,) characters before each sentence, without spaces
+
+    @classmethod
+    def of(cls, sentences: Sequence[str], threads: int | None = None) -> "Side":
+        chunks = corpus_from_lines(sentences, threads)
+        chunks = chunks.map_words(lambda chunk: unicodedata.normalize("NFC", chunk))
+        sizes = np.array(list(map(len, chunks.vocabulary.words)), np.int64)
+        ends = offsets_from(sizes[chunks.tokens])[chunks.offsets]
+        return cls(chunks.split_words(_stems), ends.astype(np.float64))
+
+    @property
+    def lengths(self) -> Floats:
+        return np.diff(self.ends)
+
+
+def plain_words(text: str) -> list[str]:
+    """Words, numbers and telling punctuation, without case or accents.
+
+    >>> plain_words("L’Été 2024, déjà ?")
+    ['l', 'ete', '2024', 'deja', '?']
+    """
+    if not text.isascii():
+        bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_ACCENTS)
+        text = unicodedata.normalize("NFC", bare)
+    elif text.isalnum():
+        return [text.lower()]
+    return _PIECE.findall(text.casefold())
+
+
+def _stems(chunk: str) -> list[str]:
+    return [word[:_STEM_LETTERS] if word.isalpha() else word for word in plain_words(chunk)]
