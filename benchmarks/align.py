@@ -2,7 +2,7 @@
 
     python benchmarks/align.py [PART]... [--no-peers] [--pairs N]
 
-Parts are hansard, xl-wa, model1, long and one-pair; all run by default. `--pairs` keeps only the
+Parts are hansard, xl-wa, long, model1 and one-pair; all run by default. `--pairs` keeps only the
 last N Hansard pairs, which include those with gold links.
 """
 
@@ -72,7 +72,7 @@ def hansard(folder, options):
             atools(folder, heuristic)
             scores.append(f"{aer(folder / heuristic, gold):.2f} by {heuristic}")
         ratio = theirs.seconds / ours.seconds
-        print(f"{name}: {theirs}, {ratio:.1f} times our time, AER {' and '.join(scores)}")
+        print(f"{name}: {theirs.seconds:.1f} s, {ratio:.1f} times ours, AER {', '.join(scores)}")
 
 
 def xl_wa(folder, options):
@@ -123,26 +123,26 @@ def model1(folder, options):
 
         bitext = list(map(AlignedSent, target, source))
         theirs = seconds(lambda: IBMModel1(bitext, 5))
-        print(f"NLTK: {theirs:.1f} s, {theirs / ours:.0f} times our time")
+        print(f"NLTK: {theirs:.1f} s, {theirs / ours:.0f} times ours")
 
 
 def long(folder, options):
     """Neighbouring pairs, joined until both sides have 50 words; none then has over 100."""
     joined, source, target = [], [], []
-    for more_source, more_target in zip(*token_lists(folder, options)):
-        source, target = source + more_source, target + more_target
+    for more_source, more_target in zip(*map(read_lines, hansard_files(folder, options))):
+        source, target = source + more_source.split(), target + more_target.split()
         if min(len(source), len(target)) >= 50:
             if max(len(source), len(target)) <= 100:
-                joined.append((source, target))
+                joined.append((" ".join(source), " ".join(target)))
             source, target = [], []
     texts = [folder / "source", folder / "target"]
-    for path, sentences in zip(texts, zip(*joined)):
-        write_lines(path, map(" ".join, sentences))
+    for path, lines in zip(texts, zip(*joined)):
+        write_lines(path, lines)
     ours = run(*DRAGOMAN, "align", *texts, stdout=folder / "ours")
     print(f"dragoman, {len(joined):,} pairs: {ours}")
     if options.peers:
         theirs = eflomal(*texts, folder / "forward", folder / "reverse")
-        print(f"eflomal: {theirs}, {theirs.seconds / ours.seconds:.1f} times our time")
+        print(f"eflomal: {theirs.seconds:.1f} s, {theirs.seconds / ours.seconds:.1f} times ours")
 
 
 def one_pair(folder, options):
@@ -158,7 +158,8 @@ def one_pair(folder, options):
     print(f"dragoman: median {median:.2f} ms, 99th percentile {slow:.2f} ms")
 
 
-PARTS = {"hansard": hansard, "xl-wa": xl_wa, "model1": model1, "long": long, "one-pair": one_pair}
+# A child's peak memory starts at this process's, so the parts that grow it come last.
+PARTS = {"hansard": hansard, "xl-wa": xl_wa, "long": long, "model1": model1, "one-pair": one_pair}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)

@@ -107,7 +107,8 @@ def test_unusable_text_leaves_no_output(source, message):
 
 def test_empty_files():
     write("empty", "")
-    for command in ("align empty empty", "align empty", "align source target --dictionary empty"):
+    others = "align source target --dictionary empty", "links score gold --gold empty"
+    for command in ("align empty empty", "align empty", *others):
         with pytest.raises(DragomanError, match=r"empty: the \w+ is empty"):
             run(command)
 
@@ -152,6 +153,7 @@ def test_scores_confidences_dictionary_and_lexicon(texts):
     header, *rows = csv.reader(Path("lex").read_text().splitlines(), "excel-tab")
     assert header == ["source", "target", "p(target|source)", "p(source|target)", "count"]
     assert [row[:2] for row in rows[:3]] == [['"', "quote"], ["'=1+1", "sum"], ["s0", "ta"]]
+    assert files.read_dictionary("lex")[2] == ("s0", "ta")
     assert min(float(value) for row in rows for value in row[2:4]) > 0.9
 
 

@@ -28,7 +28,7 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("links") / "file"
 
 
-@given(st.lists(links_below(1_000_000), max_size=5))
+@given(st.lists(links_below(1_000_000), min_size=1, max_size=5))
 def test_writing_and_reading(path, pairs):
     Alignments.from_lists(pairs).write(path)
     lines = [" ".join(f"{i}-{j}" for i, j in sorted(links)) + "\n" for links in pairs]

@@ -12,10 +12,11 @@ from dragoman.align.alignments import Alignments
 from dragoman.align.lexicon import look_up, pack_words
 from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_batches, read_blocks
+from dragoman.core.input import read_batches, read_blocks, read_lines
 from dragoman.core.output import open_output, write_lines
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Singles, StrPath
+from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines, split_block
@@ -66,12 +67,13 @@ def stream_bitext(
 
 
 def read_dictionary(path: StrPath, encoding: str = "utf-8") -> list[tuple[str, str]]:
-    """A word or phrase, a tab or |||, and its translation on each line."""
-    batches = _joint_lines(path, False, encoding)
-    entries = [entry for sides in batches for entry in zip(*sides) if any(entry)]
-    if not entries:
-        raise DragomanError("the dictionary is empty; give a word and its translation", path)
-    return entries
+    """A word or phrase, a tab or |||, and its translation on each line.
+
+    A header that names the columns `source` and `target` allows others, as a lexicon has.
+    """
+    lines = list(read_lines(path, encoding))
+    sources, targets, _ = read_pair_file(path, lines, ("source", "target"))
+    return [entry for entry in zip(sources, targets) if any(entry)]
 
 
 def _parallel_batches(

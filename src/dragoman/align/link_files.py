@@ -18,7 +18,7 @@ _BYTES_PER_LINK = 28
 
 def read_links(path: StrPath, one_based: bool, encoding: str) -> tuple[Ids, Longs, Flags]:
     """The links, sorted and distinct within each line; the lines' offsets; which links are sure."""
-    links, sizes, sure = [np.empty((0, 2), np.int32)], [np.empty(0, np.int64)], [np.empty(0, bool)]
+    links, sizes, sure = [], [], []
     lines_read = 0
     for block in read_blocks(path, encoding):
         text = np.frombuffer(bytearray(block, "utf-8", "replace"), np.uint8)
@@ -39,6 +39,8 @@ def read_links(path: StrPath, one_based: bool, encoding: str) -> tuple[Ids, Long
         sizes.append(np.bincount(lines, minlength=block.count("\n")))
         sure.append(keys & 1 == 0)
         lines_read += len(sizes[-1])
+    if not lines_read:
+        raise DragomanError("the file is empty; give a line of links for each pair", path)
     return np.concatenate(links), offsets_from(np.concatenate(sizes)), np.concatenate(sure)
 
 
