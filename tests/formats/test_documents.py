@@ -218,6 +218,17 @@ def test_xliff_gets_targets_and_states(read):
     assert read("b.xlf", data).paragraphs[0].translation == ("<x0/> hallo", False)
 
 
+def test_sdlxliff_has_locks_and_states_of_its_own(read):
+    details = '<seg-defs xmlns="urn:sdl"><seg id="1" locked="true"/><seg id="2"/></seg-defs>'
+    document = read(
+        "a.sdlxliff", XLIFF.replace("</seg-source>", f"</seg-source>{details}").encode()
+    )
+    assert texts(document)[1:] == ["Two."]
+    data = render(document, {"Two.": "Zwei."}, finished=False)
+    assert b'<seg id="2" conf="Draft"/>' in data
+    assert read("a.sdlxliff", data).paragraphs[1].translation == ("Zwei.", False)
+
+
 @given(st.sampled_from(["a.docx", "a.xlf"]), st.data())
 def test_any_use_of_tags_gives_sound_xml_with_all_the_markup(read, name, data):
     document = read(name)

@@ -44,6 +44,9 @@ def test_we_generate_what_omegat_did(data, tmp_path, cli, name):
 
 
 def test_word_counts_are_omegats(data):
+    assert (
+        Project(data / "omegat/edgecases", read_only=True).status().files["a.txt"].total.words == 23
+    )
     files = Project(data / "omegat/mytest", read_only=True).status().files
     assert [(file.total.segments, file.total.words) for file in files.values()] == [
         (5, 38),

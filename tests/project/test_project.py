@@ -185,6 +185,39 @@ def test_checks(tmp_path, cli):
     ]
 
 
+def test_a_lost_placeholder_is_found(tmp_path):
+    project = make_project(tmp_path, {"source/a.txt": "<i>Hi</i> {name}, %s is 5% off."})
+    project.confirm(1, "<i>Hallo</i> {Name}, %s kostet 5 % weniger.")
+    assert [problem.message for problem in project.check()] == ["missing {name}"]
+
+
+def test_omegats_settings_are_obeyed(tmp_path):
+    option = '<filters><filter><option name="segmentOn" value="BREAKS"/></filter></filters>'
+    files = {"in/a.txt": "Go. Go.\nGo. Go.", "in/b.html": "A <b>b</b> c", "in/old/c.txt": "No."}
+    make_project(tmp_path, files | {"omegat/filters.xml": option}).close()
+    (tmp_path / "omegat.project").write_text(
+        """<omegat><project version="1.0"><source_dir>.\\in</source_dir><unknown/>
+        <source_dir_excludes><mask>old/</mask></source_dir_excludes>
+        <export_tm_dir>out</export_tm_dir><export_tm_levels>level2</export_tm_levels>
+        <source_lang>en</source_lang><target_lang>de</target_lang>
+        <sentence_seg>false</sentence_seg><remove_tags>true</remove_tags>
+        <support_default_translations>false</support_default_translations></project></omegat>"""
+    )
+    project = Project(tmp_path)
+    assert [segment.source for segment in project] == ["Go. Go.", "Go. Go.", "A b c"]
+    project.confirm(1, "Los.")
+    project.confirm(3, "X")
+    assert [path.read_text() for path in project.generate()] == ["Los.\nGo. Go.", "X<b></b>"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [f"{project.name}-level2.tmx"]
+
+
+def test_a_memory_of_paragraphs_is_cut_into_sentences(tmp_path):
+    make_project(tmp_path, {**TEXT, "tm/auto/a.tmx": [("Close. Open.", "Zu. Auf.")]}).close()
+    path = tmp_path / "tm/auto/a.tmx"
+    path.write_text(path.read_text().replace('"sentence"', '"paragraph"'))
+    assert targets(Project(tmp_path)) == ["Auf.", "Zu.", "Auf.", None]
+
+
 def test_files_and_terms_can_be_added(tmp_path):
     project = make_project(tmp_path / "p", {})
     project.add_source("new/b.txt", b"Red doors.")

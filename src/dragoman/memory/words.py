@@ -112,6 +112,11 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return [word.span() for word in _WORD.finditer(text) if word[0][0] != "<"]
 
 
+def word_count(text: str) -> int:
+    """As OmegaT counts: `e-mail` is one word, a number is one, and a tag is none."""
+    return sum(token[-1] != ">" and any(map(str.isalnum, token)) for token in verbatim_tokens(text))
+
+
 def _stemmer(code: str) -> "Stemmer.Stemmer | None":
     algorithm = {"en": "porter", "nb": "no", "nn": "no"}.get(code, code)  # Porter, as in OmegaT
     try:

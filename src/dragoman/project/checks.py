@@ -8,6 +8,9 @@ from dragoman.formats.tags import TAG, tag_name, without_tags
 from dragoman.memory.comparison import digits, numbers
 from dragoman.memory.glossary import Glossary
 from dragoman.project.segment import Segment, Status
+from dragoman.text.tokenizer import Tokenizer, is_literal
+
+_TOKENIZER = Tokenizer()
 
 
 class Problem(NamedTuple):
@@ -49,10 +52,19 @@ def tag_problems(segment: Segment, target: str) -> Iterator[str]:
     extra = Counter(found) - Counter(wanted)
     if missing:
         yield f"missing {' '.join(missing)}"
+    if lost := _placeholders(segment.source) - _placeholders(target):
+        yield f"missing {' '.join(lost)}"
     if extra:
         yield f"not in the source, or repeated: {' '.join(extra)}"
     if not (missing or extra) and _nests(wanted) and not _nests(found):
         yield "pairs of tags cross, or close before they open"
+
+
+def _placeholders(text: str) -> Counter[str]:
+    """Such as `%s`, `{name}` and the `<i>` of subtitles, which are part of the text."""
+    text = TAG.sub(" ", text)
+    tokens = _TOKENIZER.tokenize(text) if any(mark in text for mark in "%{<") else []
+    return Counter(token for token in tokens if token[0] in "%${<" and is_literal(token))
 
 
 def _nests(tags: list[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from dragoman.memory.memory import Match
-from dragoman.memory.words import word_spans
+from dragoman.memory.words import word_count
 from dragoman.project.segment import Segment
 
 _FUZZY_BANDS = {95: "95-100%", 85: "85-94%", 75: "75-84%", 50: "50-74%", 0: "no match"}
@@ -42,7 +42,7 @@ def count_words(segments: Iterable[Segment], matches: Callable[[str], list[Match
             band = "repetitions" if segment.source in seen else _band(matches(segment.source))
             counts = [statistics.bands[band]] + [progress.drafts] * (segment.draft is not None)
             seen.add(segment.source)
-        words = len(word_spans(segment.source))
+        words = word_count(segment.source)
         for count in (progress.total, *counts):
             count.segments += 1
             count.words += words
