@@ -34,7 +34,7 @@ from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare, is_literal
 from dragoman.text.vocabulary import Vocabulary
 
-_OCCURRENCES_PER_SHARD = 32_768
+_OCCURRENCES_PER_SHARD = 16_384
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,7 @@ class _Job(NamedTuple):
 class _Partial(NamedTuple):
     """One shard's result."""
 
-    counted_targets: Ids  # of all its pairs, kept or not
-    counts: Ids
+    seen_targets: Ids  # of every occurrence, kept or not
     sources: Ids  # of its rules
     targets: Ids
     rules: Rules
@@ -107,17 +106,20 @@ def build_table(
         for level, wanted in _with_wanted(levels, source.vocabulary, only_for):
             parents.append(level.parents)
             last_words.append(level.last_words)
-            rule_counts.append(np.zeros(len(wanted), np.int64))
+            rule_counts.append(np.zeros(len(wanted), np.int32))
             ranges = shards(level.first_start, _OCCURRENCES_PER_SHARD) or [(0, 0)]
             for part in parallel_map(partial(_extract, job, level, wanted), ranges, threads):
-                np.add.at(target_counts, part.counted_targets, part.counts)
-                np.add.at(rule_counts[-1], part.sources, 1)
+                np.add.at(target_counts, part.seen_targets, np.int32(1))
+                np.add.at(rule_counts[-1], part.sources, np.int32(1))
                 kept.append((part.targets, part.rules))
             advance(1)
         for targets, rules in kept:
             rules.features[:, INVERSE_PHRASE] -= np.log(target_counts[targets])
+        trie, first_rule = build_trie(parents, last_words, rule_counts)
+        del sides, target_phrases, job, level, parents, last_words, rule_counts  # the peak is next
         return RuleTable(
-            *build_trie(parents, last_words, rule_counts),
+            trie,
+            first_rule,
             Rules.concatenate([rules for _, rules in kept]),
             symbols.word_of_symbol,
             source.vocabulary,
@@ -127,18 +129,14 @@ def build_table(
 
 
 def _extract(job: _Job, level: Level, wanted: Flags, shard: tuple[int, int]) -> _Partial:
-    counted = count_pairs(job.bitext, level, *shard)
-    is_wanted = wanted[counted["source"]]
-    pairs = counted if is_wanted.all() else counted.compress(is_wanted)
+    pairs, seen_targets = count_pairs(job.bitext, level, wanted, *shard)
     scores = score_pairs(job.bitext, pairs, level.length)
     if job.settings.prune:
         kept = worth_keeping(job.bitext, pairs, level.length, job.marks, scores)
         pairs, scores = pairs.take(kept), scores.take(kept, axis=0)
     scores = scores[:, : len(job.settings.feature_names)]
     rules = make_rules(job.bitext.target, job.symbols, pairs, scores)
-    return _Partial(
-        counted["target"], counted["count"], pairs["source"], pairs["target"].copy(), rules
-    )
+    return _Partial(seen_targets, pairs["source"], pairs["target"].copy(), rules)
 
 
 def _number_targets(text: Ids, longest: int) -> tuple[Ids, Ids]:

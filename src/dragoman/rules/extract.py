@@ -11,7 +11,7 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix, new_table, pack, set_default
 from dragoman.core.intrinsics import prefetch
-from dragoman.core.types import Array, Ids, Longs
+from dragoman.core.types import Array, Flags, Ids, Longs
 from dragoman.rules.linked import MAX_TOKENS, Side, is_unlinked, links_from
 from dragoman.rules.orientation import block_orientation, links_within, word_orientation
 from dragoman.rules.phrases import Level
@@ -22,19 +22,25 @@ _LOOKAHEAD = 8
 # A source phrase's tightest translation, and the unlinked words that it may take in at each end.
 CORE = np.dtype([(name, np.int32) for name in ("start", "end", "first_start", "last_end")])
 
-PAIR = np.dtype(
+OCCURRENCE = np.dtype(
     [
         ("source", np.int32),  # the phrase's number in its level
         ("target", np.int32),  # the phrase's number among all target phrases
-        ("count", np.int32),
-        ("orientations", np.int32, (2 * ORIENTATIONS,)),
-        ("source_start", np.int32),  # an occurrence with the commonest links
+        ("source_start", np.int32),
         ("target_start", np.int32),
         ("target_length", np.int32),
+    ]
+)
+
+# An occurrence with the pair's commonest links, and what was counted over all of them.
+PAIR = np.dtype(
+    [
+        *OCCURRENCE.descr,
+        ("count", np.int32),
+        ("orientations", np.int32, (2 * ORIENTATIONS,)),
         ("votes", np.int32),  # how many occurrences have those links
         ("lexical_inverse", np.float32),
-    ],
-    align=True,
+    ]
 )
 
 
@@ -56,88 +62,111 @@ class _Counts(NamedTuple):
     sizes: Longs  # pairs and variants so far
 
 
-def count_pairs(bitext: Bitext, level: Level, first: int, stop: int) -> Array:
-    """The distinct pairs of a range of a level's phrases, in the order of those phrases."""
+def count_pairs(
+    bitext: Bitext, level: Level, wanted: Flags, first: int, stop: int
+) -> tuple[Array, Flags, Ids]:
+    """For a range of a level's phrases: the distinct pairs of those wanted, in the phrases' order,
+    and the target phrase of every occurrence of a pair, wanted or not.
+    """
     starts = level.starts[level.first_start[first] : level.first_start[stop]]
     cores = np.zeros(len(starts), CORE)
-    most = _find_cores(bitext, starts, level.length, cores)
+    _find_cores(bitext, starts, level.length, cores)
+    choices = (cores["start"] - cores["first_start"] + 1) * (cores["last_end"] - cores["end"] + 1)
+    occurrences = np.empty(choices[cores["end"] > 0].sum(), OCCURRENCE)
+    phrases = np.arange(first, stop, dtype=np.int32)
+    phrases = np.repeat(phrases, np.diff(level.first_start[first : stop + 1]))
+    occurrences = occurrences[: _widen(bitext.target_phrases, phrases, starts, cores, occurrences)]
+    counted = occurrences.compress(wanted[occurrences["source"]])
     counts = _Counts(
-        np.zeros(most, PAIR),
-        new_table(most),
-        new_table(most),
-        np.zeros(most, np.int32),
-        np.zeros((most, 2), np.int32),
+        np.zeros(len(counted), PAIR),
+        new_table(len(counted)),
+        new_table(len(counted)),
+        np.zeros(len(counted), np.int32),
+        np.zeros((len(counted), 2), np.int32),
         np.zeros(2, np.int64),
     )
-    occurrences = np.diff(level.first_start[first : stop + 1])
-    phrases = np.repeat(np.arange(first, stop, dtype=np.int32), occurrences)
-    _count(bitext, phrases, starts, level.length, cores, counts)
-    return counts.pairs[: counts.sizes[0]]
+    _count(bitext, counted, level.length, counts)
+    return counts.pairs[: counts.sizes[0]], occurrences["target"]
+
+
+@kernel(inline=True)
+def prefetch_ahead(bitext: Bitext, pairs: Array, index: int) -> None:
+    """Start loading the text of a later pair or occurrence; they lie all over the corpus."""
+    pair = pairs[min(index + _LOOKAHEAD, len(pairs) - 1)]
+    for side, start in ((bitext.source, pair.source_start), (bitext.target, pair.target_start)):
+        prefetch(side.words, start)
+        prefetch(side.tokens, start - 1)
+        prefetch(side.tokens, start + 3)
+        prefetch(side.tokens, start + 6)
 
 
 @kernel
-def _find_cores(bitext: Bitext, starts: Ids, length: int, cores: Array) -> int:
-    """Fill in the occurrences that have a translation; return a bound on the number of pairs."""
+def _find_cores(bitext: Bitext, starts: Ids, length: int, cores: Array) -> None:
+    """Fill in the occurrences that have a translation; the others end at zero."""
     source, target, longest = bitext.source, bitext.target, bitext.target_phrases.shape[1]
-    most = 0
     for index, start in enumerate(starts):
-        prefetch(source.tokens, starts[min(index + _LOOKAHEAD, len(starts) - 1)])
-        core, low, high = cores[index], MAX_TOKENS, -1
+        ahead = starts[min(index + 2 * _LOOKAHEAD, len(starts) - 1)]
+        prefetch(source.tokens, ahead)
+        prefetch(source.tokens, ahead + length - 1)
+        low, high = MAX_TOKENS, -1
         for position in range(start, start + length):
             low = min(low, source.tokens[position].low)
             high = max(high, source.tokens[position].high)
         if 0 <= high < low + longest:
-            core.start, core.end = low, high + 1
+            cores[index].start, cores[index].end = low, high + 1
     for index, start in enumerate(starts):
-        prefetch(target.tokens, cores[min(index + _LOOKAHEAD, len(starts) - 1)].start)
-        core = cores[index]
-        core.first_start, core.last_end = core.start, core.end
+        core, later = cores[index], cores[min(index + 2 * _LOOKAHEAD, len(starts) - 1)]
+        prefetch(target.tokens, later.start - 1)
+        prefetch(target.tokens, later.end)
+        if not links_within(target.tokens, core.start, core.end - 1, start, start + length - 1):
+            core.end = 0
         if core.end == 0:
             continue
-        if not links_within(target.tokens, core.start, core.end - 1, start, start + length - 1):
-            core.last_end = 0
-            continue
+        core.first_start, core.last_end = core.start, core.end
         while is_unlinked(target.tokens, core.first_start - 1):
             if core.end - core.first_start == longest:
                 break
             core.first_start -= 1
         while is_unlinked(target.tokens, core.last_end) and core.last_end - core.start < longest:
             core.last_end += 1
-        most += (core.start - core.first_start + 1) * (core.last_end - core.end + 1)
-    return most
 
 
 @kernel
-def _count(
-    bitext: Bitext, phrases: Ids, starts: Ids, length: int, cores: Array, counts: _Counts
-) -> None:
-    source, target, longest = bitext.source, bitext.target, bitext.target_phrases.shape[1]
-    for index, start in enumerate(starts):
-        ahead = min(index + _LOOKAHEAD, len(starts) - 1)
-        prefetch(bitext.target_phrases, cores[ahead].start * longest)
-        prefetch(target.words, cores[ahead].start)
-        core, end = cores[index], start + length
-        if core.last_end == 0:
+def _widen(target_phrases: Ids, phrases: Ids, starts: Ids, cores: Array, occurrences: Array) -> int:
+    """List each core with every choice of its unlinked neighbours; return how many there are."""
+    size, longest = 0, target_phrases.shape[1]
+    for index in range(len(cores)):
+        core = cores[index]
+        prefetch(target_phrases, cores[min(index + 2 * _LOOKAHEAD, len(cores) - 1)].start * longest)
+        if core.end == 0:
             continue
-        for target_start in range(core.first_start, core.start + 1):
-            before = _orientation(bitext, target_start - 1, start - 1, end)
-            for target_end in range(core.end, min(core.last_end, target_start + longest) + 1):
-                target_length = target_end - target_start
-                phrase = bitext.target_phrases[target_start, target_length - 1]
-                key = pack(phrases[index], phrase)
-                number = set_default(counts.pair_numbers, key, counts.sizes[0])
-                counts.sizes[0] += number == counts.sizes[0]
-                pair = counts.pairs[number]
-                pair.source, pair.target, pair.target_length = phrases[index], phrase, target_length
-                pair.count += 1
-                pair.orientations[before] += 1
-                after = _orientation(bitext, target_end, end, start - 1)
-                pair.orientations[ORIENTATIONS + after] += 1
-                _vote(bitext, counts, number, start, length, target_start)
-    for number in range(counts.sizes[0]):
-        start = counts.inverse_starts[number, 0]
-        for position in range(start, start + length):
-            counts.pairs[number].lexical_inverse += source.tokens[position].lexical
+        for start in range(core.first_start, core.start + 1):
+            for end in range(core.end, min(core.last_end, start + longest) + 1):
+                found = occurrences[size]
+                found.source, found.target = phrases[index], target_phrases[start, end - start - 1]
+                found.source_start, found.target_start = starts[index], start
+                found.target_length = end - start
+                size += 1
+    return size
+
+
+@kernel
+def _count(bitext: Bitext, occurrences: Array, length: int, counts: _Counts) -> None:
+    for index in range(len(occurrences)):
+        prefetch_ahead(bitext, occurrences, index)
+        found = occurrences[index]
+        number = set_default(counts.pair_numbers, pack(found.source, found.target), counts.sizes[0])
+        counts.sizes[0] += number == counts.sizes[0]
+        pair = counts.pairs[number]
+        pair.source, pair.target = found.source, found.target
+        pair.target_length = found.target_length
+        pair.count += 1
+        left, right = found.source_start - 1, found.source_start + length
+        before = _orientation(bitext, found.target_start - 1, left, right)
+        after = _orientation(bitext, found.target_start + found.target_length, right, left)
+        pair.orientations[before] += 1
+        pair.orientations[ORIENTATIONS + after] += 1
+        _vote(bitext, counts, number, found.source_start, length, found.target_start)
 
 
 @kernel(inline=True)
@@ -172,6 +201,9 @@ def _vote(
     rival = (counts.inverse_starts[number, 0], counts.inverse_starts[number, 1])
     if lead or _sorts_after(source, length, (start, target_start), rival):
         counts.inverse_starts[number, 0], counts.inverse_starts[number, 1] = start, target_start
+        pair.lexical_inverse = 0.0
+        for position in range(start, start + length):
+            pair.lexical_inverse += source[position].lexical
 
 
 @kernel(inner=True)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Flags, Ids, Longs
+from dragoman.core.types import Array, Flags, Ids, Longs
 from dragoman.rules.table import NO_NODE, Trie
 
 BOUNDARY = -1  # stands between sentences; no phrase holds it
+_LOOKAHEAD = 16
 
 
 class Level(NamedTuple):
@@ -28,12 +30,12 @@ def phrase_levels(text: Ids, longest: int) -> Iterator[Level]:
     """Yield lengths 1 to `longest`, each by one stable counting sort: linear in the text."""
     by_word = np.empty(np.count_nonzero(text != BOUNDARY), np.int32)
     everywhere = np.arange(len(text), dtype=np.int32)
-    _sort_by_prefix(everywhere, 0, text, np.zeros(text.max(initial=0) + 2, np.int64), by_word)
+    _sort_by_prefix(text, everywhere, 0, text, np.zeros(text.max(initial=0) + 2, np.int64), by_word)
     prefix_at, prefixes = np.zeros(len(text), np.int32), 1
     for length in range(1, longest + 1):
         starts = np.empty_like(by_word)
         cursors = np.zeros(prefixes + 1, np.int64)
-        starts = starts[: _sort_by_prefix(by_word, length - 1, prefix_at, cursors, starts)]
+        starts = starts[: _sort_by_prefix(text, by_word, length - 1, prefix_at, cursors, starts)]
         parents, last_words = prefix_at[starts], text[starts + (length - 1)]
         is_first = np.ones(len(starts) + 1, np.bool_)
         is_first[1:-1] = (parents[1:] != parents[:-1]) | (last_words[1:] != last_words[:-1])
@@ -45,7 +47,7 @@ def phrase_levels(text: Ids, longest: int) -> Iterator[Level]:
 
 
 def build_trie(
-    parents: list[Ids], last_words: list[Ids], rule_counts: list[Longs]
+    parents: list[Ids], last_words: list[Ids], rule_counts: list[Array]
 ) -> tuple[Trie, Longs]:
     """The trie of the phrases that have rules, and each node's rule offsets.
 
@@ -67,14 +69,17 @@ def build_trie(
 
 
 @kernel
-def _sort_by_prefix(ends: Ids, distance: int, prefix_at: Ids, cursors: Longs, starts: Ids) -> int:
+def _sort_by_prefix(
+    text: Ids, ends: Ids, distance: int, prefix_at: Ids, cursors: Longs, starts: Ids
+) -> int:
     """Stably sort the positions `distance` before `ends` by their prefix; drop those with none."""
-    for end in ends:
-        if end >= distance and prefix_at[end - distance] >= 0:
-            cursors[prefix_at[end - distance] + 1] += 1
+    for start in range(len(text) - distance):
+        if prefix_at[start] >= 0 and text[start + distance] != BOUNDARY:
+            cursors[prefix_at[start] + 1] += 1
     for prefix in range(1, len(cursors)):
         cursors[prefix] += cursors[prefix - 1]
-    for end in ends:
+    for index, end in enumerate(ends):
+        prefetch(prefix_at, ends[min(index + _LOOKAHEAD, len(ends) - 1)] - distance)
         if end >= distance and prefix_at[end - distance] >= 0:
             prefix = prefix_at[end - distance]
             starts[cursors[prefix]] = end - distance

@@ -7,7 +7,7 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Flags, Ids, Longs, Singles
-from dragoman.rules.extract import Bitext
+from dragoman.rules.extract import Bitext, prefetch_ahead
 from dragoman.rules.linked import Side, is_unlinked, links_from
 from dragoman.rules.table import ORIENTATIONS, Rules
 
@@ -79,6 +79,7 @@ def make_rules(target: Side, symbols: Ids, pairs: Array, scores: Singles) -> Rul
 def _score_words(bitext: Bitext, pairs: Array, length: int, scores: Singles) -> None:
     source, target = bitext.source.tokens, bitext.target.tokens
     for index in range(len(pairs)):
+        prefetch_ahead(bitext, pairs, index)
         pair = pairs[index]
         scores[index, INVERSE_LEXICAL] = pair.lexical_inverse
         for position in range(pair.source_start, pair.source_start + length):
@@ -95,6 +96,7 @@ def _find_credible(
     """A pair is not, if it alters a literal or a number, or is long, seen once and loose."""
     source, target = bitext.source, bitext.target
     for index in range(len(pairs)):
+        prefetch_ahead(bitext, pairs, index)
         pair = pairs[index]
         source_end, target_end = pair.source_start + length, pair.target_start + pair.target_length
         literals = digits = 0

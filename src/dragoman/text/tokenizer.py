@@ -25,7 +25,7 @@ _URL_PART = rf"""[[^<>"«»“”\u3000-\u303f\uff00-\uffef]--{_UNSPACED}]"""
 _LITERAL = rf"""
     (?:(?:https?|ftp)://|www\.)
         (?:{_URL_PART}*\(\w{{1,64}}\) | {_URL_PART}*[[\w/=\#&]--{_UNSPACED}])
-  | [a-z0-9][a-z0-9_.+-]{{0,63}} @ [a-z0-9-]{{1,63}} (?:\.[a-z0-9-]+)+
+  | [a-z0-9][a-z0-9_.+-]{{0,63}}+ @ [a-z0-9-]{{1,63}} (?:\.[a-z0-9-]+)+
   | \{{\{{[^{{}}]{{1,64}}\}}\}} | \$?\{{[\w.:!,\#<>-]{{0,64}}\}}
   | %(?:\d\$|\(\w{{1,64}}\))? [-+\#]? \d{{0,3}} (?:\.\d\d?)? l{{0,2}} [sdifux@] (?!\p{{L}})
   | (?<!\d)%\d(?!\d)
@@ -104,7 +104,8 @@ def _token_pattern(language: str) -> regex.Pattern[str]:
     clitic = rf"(?:{rules.clitic or never})(?!{_LETTER})"
     return regex.compile(
         rf"""
-          {_LITERAL}
+          [a-z]++ (?=[,;?!]?$) | [,;?!]                             # the commonest, found early
+        | {_LITERAL}
         | (?<=[\p{{L}}\p{{N}}.]) {clitic}
         | (?:{rules.elision or never})'(?={_LETTER})
         | (?:(?=\p{{L}}){_LETTER}\.){{2,}}                          # U.S.
@@ -133,6 +134,7 @@ def _with_joiners(pieces: list[str]) -> list[str]:
     return tokens
 
 
+@lru_cache(_CACHED_CHUNKS)
 def _wordiness(piece: str) -> int:
     """0 for punctuation, 2 for a word, and 1 for what else tends to touch a word."""
     if not any(map(str.isalnum, piece)):
