@@ -29,6 +29,8 @@ from dragoman.decode.hypotheses import (
 )
 from dragoman.rules.table import MONOTONE
 
+_GAP_COST = 1.5  # a guess, as a log probability under the word model
+
 # The next cell of one row of a grid.
 CELL = np.dtype(
     [(name, np.int32) for name in ("hypothesis", "option", "first", "stop", "start", "end")]
@@ -86,10 +88,8 @@ def _seed_corners(
             last = graph.hypotheses[work.groups[group]]
             for start in range(last.gap, start_limit(sentence, last.gap, last.end, length)):
                 end = start + length
-                first, stop = (
-                    sentence.spans[start, length - 1, 0],
-                    sentence.spans[start, length - 1, 1],
-                )
+                first = sentence.spans[start, length - 1, 0]
+                stop = sentence.spans[start, length - 1, 1]
                 if first == stop or last.mask & span_bits(last.gap, start, end):
                     continue
                 cell = work.cells[cells]
@@ -97,8 +97,9 @@ def _seed_corners(
                 cell.option, cell.first, cell.stop = first, first, stop
                 gap, mask = cover(last.gap, last.mask, start, end)
                 cell.outlook = future_score(sentence, gap, mask)
-                if gap < len(sentence.spans):
+                if gap < len(sentence.spans):  # the jump back, and the awkward seam that it makes
                     cell.outlook -= scorer.distortion_weight * abs(end - gap)
+                    cell.outlook -= _GAP_COST * scorer.models.weights[0] if mask else 0.0
                 priority = _priority(scorer, graph, cell)
                 cells = push(work.priorities, work.queued, cells, priority, cells)
     return cells
@@ -135,13 +136,8 @@ def _pop_cells(
             cells += 1
         cell.option += 1
         if cell.option < cell.stop:
-            size = push(
-                work.priorities,
-                work.queued,
-                size,
-                _priority(scorer, graph, cell),
-                number,
-            )
+            priority = _priority(scorer, graph, cell)
+            size = push(work.priorities, work.queued, size, priority, number)
 
 
 @kernel(inline=True)

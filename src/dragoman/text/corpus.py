@@ -74,10 +74,12 @@ class Corpus:
         return Corpus(*take_rows(self.tokens, self.offsets, sentences), self.vocabulary)
 
     def compact(self) -> "Corpus":
-        """The same sentences, with only the words that occur in them as the vocabulary."""
-        occurs = self.word_counts() > 0
-        new_ids = np.cumsum(occurs, dtype=np.int32) - 1
-        words = self.vocabulary.decode(np.flatnonzero(occurs).astype(np.int32))
+        """The same sentences, with a vocabulary of only their words, the commonest first."""
+        counts = self.word_counts()
+        old_ids = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
+        new_ids = np.empty(len(counts), np.int32)
+        new_ids[old_ids] = np.arange(len(old_ids))
+        words = self.vocabulary.decode(old_ids)
         return Corpus(new_ids.take(self.tokens), self.offsets, Vocabulary(words))
 
     def map_words(self, function: Callable[[str], str]) -> "Corpus":

@@ -21,6 +21,7 @@ from dragoman.translator.moses_names import PENALTY_NAMES, REORDERING_KIND, TABL
 from dragoman.translator.texts import Texts
 from dragoman.translator.translator import Translator
 
+_BEAM = 200  # the size of Moses's own stacks
 _MODEL_KINDS = ("KENLM", "SRILM", "IRSTLM")
 _REORDERING_TYPE = re.compile(r"(wbe-|phrase-|hier-)?msd-bidirectional-fe(-allff)?")
 _FACTOR_SETTINGS = ("factor", "input-factor", "output-factor")
@@ -104,4 +105,4 @@ def _search(config: MosesIni, table_limit: int) -> Search:
     if not 0 <= limit <= MAX_DISTORTION:
         log.warning("Jumps are limited to %d words, where moses.ini allows more", MAX_DISTORTION)
         limit = MAX_DISTORTION
-    return Search(distortion_limit=limit, table_limit=table_limit or MAX_TABLE_LIMIT)
+    return Search(_BEAM, limit, table_limit or MAX_TABLE_LIMIT)
