@@ -37,7 +37,7 @@ def export(folder):
 
 
 def binarize(moses):
-    """Moses2's fastest set-up: a probing table that holds the reordering scores, and a probing LM."""
+    """Moses2's fastest set-up: a probing table with the reordering scores, and a probing LM."""
     with (
         gzip.open(moses / "phrase-table.gz", "rt", encoding="utf-8") as phrases,
         gzip.open(moses / "reordering-table.gz", "rt", encoding="utf-8") as orientations,

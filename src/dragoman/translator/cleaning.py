@@ -35,8 +35,7 @@ def training_pairs(text: ParallelText, texts: Texts, threads: int | None) -> tup
     # A formula that is repeated a thousand times is no surer a guide than one seen once.
     candidates = np.flatnonzero(kept)
     _, firsts = np.unique(sentence_keys(source, target)[candidates], return_index=True)
-    repeats = f", after merging {len(candidates) - len(firsts):,} repeats"
-    log.info("Training on %s%s", _pairs(len(firsts)), repeats * (len(firsts) < len(candidates)))
+    log.info("Training on %s (%s with repeats)", _pairs(len(firsts)), f"{len(candidates):,}")
     chosen = candidates[np.sort(firsts)]
     return source.select(chosen).compact(), target.select(chosen).compact()
 
