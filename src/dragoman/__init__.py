@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dragoman.bitext.mining import mine_pairs as mine_pairs
     from dragoman.bitext.sentences import align_sentences as align_sentences
     from dragoman.core.errors import DragomanError as DragomanError
+    from dragoman.core.progress import show_progress as show_progress
     from dragoman.forest.forest import Forest as Forest
     from dragoman.langid.identifier import LanguageIdentifier as LanguageIdentifier
     from dragoman.lm.comparison import compare_smoothers as compare_smoothers
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from dragoman.search.settings import Ranker as Ranker
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
     from dragoman.translator.moses_export import export_moses as export_moses
+    from dragoman.translator.moses_export import extract_moses_tables as extract_moses_tables
     from dragoman.translator.moses_import import import_moses as import_moses
     from dragoman.translator.training import train as train
     from dragoman.translator.translator import Translator as Translator
@@ -56,6 +58,8 @@ _HOMES = {
     "mix_models": "lm.mixing",
     "Translator": "translator.translator",
     "export_moses": "translator.moses_export",
+    "extract_moses_tables": "translator.moses_export",
+    "show_progress": "core.progress",
     "import_moses": "translator.moses_import",
     "load": "translator.translator",
     "train": "translator.training",

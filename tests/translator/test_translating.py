@@ -50,6 +50,17 @@ def test_unknown_words_and_literals_are_copied(translator):
         assert sorted(translator.translate(text).split()) == sorted(text.split())
 
 
+def test_known_words_stand_in_for_unknown_ones():
+    words = {"apfel": "apple", "saft": "juice", "arbeit": "work", "tisch": "table", "grün": "green"}
+    translator = dragoman.train([*words.items(), ("kleine", "small")], "de", "en")
+    translator = translator.with_search(distortion_limit=0)
+    assert translator.translate("grun kleinen Arbeitstisch") == "green small work table"
+    assert translator.explain("Apfelsaft").source_tokens == ["Apfel", "saft"]
+    assert translator.translate("Apfelsaft", terms={"apfelsaft": "cider"}) == "Cider"
+    english = dragoman.train([("bakers", "boulangers")], "en", "fr")
+    assert english.translate("baker Baker") == "boulangers Baker"
+
+
 @given(st.lists(st.text(), max_size=4))
 def test_any_text_gives_a_line_for_each_line(translator, lines):
     translations = translator.translate(lines)

@@ -58,6 +58,8 @@ def extract(
     threads: Threads = None,
 ) -> None:
     """Write the phrase and reordering tables that Moses would, from tokenised text and links."""
-    from dragoman.translator.moses_export import extract_tables
+    from dragoman.translator.moses_export import extract_moses_tables
 
-    extract_tables(source, target, links, output, phrase_length, encoding=encoding, threads=threads)
+    extract_moses_tables(
+        source, target, links, output, phrase_length, encoding=encoding, threads=threads
+    )

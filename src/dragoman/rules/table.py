@@ -126,7 +126,10 @@ class RuleTable:
             "target words": self.target_vocabulary.words,
             "features": self.feature_names,
         }
-        arrays = {"first_rule": self.first_rule, "word_of_symbol": self.word_of_symbol}
+        arrays: dict[str, Array] = {
+            "first_rule": self.first_rule,
+            "word_of_symbol": self.word_of_symbol,
+        }
         save_arrays(path, FORMAT, fields, {**self.trie._asdict(), **self.rules._asdict(), **arrays})
 
     @classmethod

@@ -1,6 +1,6 @@
 """The kinds of model: how each is estimated from aligned text, and its weights before tuning."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +27,9 @@ from dragoman.text.tokenizer import bare
 from dragoman.text.vocabulary import Vocabulary
 
 LM, CLASS_LM, BILINGUAL_LM, EXTRA_LM = "lm", "class_lm", "bilingual_lm", "extra_lm"
-_CLASSES, _CLASS_ORDER, _BILINGUAL_ORDER = 128, 7, 4
+_CLASSES = 128
+# For each order, the count up to which n-grams are dropped: a quarter of the size at no loss.
+_CLASS_PRUNING, _BILINGUAL_PRUNING = (0, 0, 0, 0, 1, 1, 1), (0, 0, 1, 1)
 
 _PHRASE_WEIGHTS = {
     "inverse_phrase": 0.35,
@@ -167,25 +169,28 @@ def _readers(material: Material, recipe: Recipe, threads: int | None) -> dict[st
     def of_words(model: LanguageModel) -> Reader:
         return Reader(model, model.encode(target.vocabulary.words)[word_of_symbol])
 
-    def of_groups(group_of_symbol: Ids, order: int) -> Reader:
+    def of_groups(group_of_symbol: Ids, pruning: Sequence[int]) -> Reader:
         names = Vocabulary(list(map(str, range(group_of_symbol.max() + 1))))
-        model = _ngram_model(
-            Corpus(group_of_symbol[symbols], target.offsets, names), order, threads
-        )
+        groups = Corpus(group_of_symbol[symbols], target.offsets, names)
+        model = _ngram_model(groups, len(pruning), threads, pruning)
         return Reader(model, model.encode(names.words)[group_of_symbol])
 
     makers: dict[str, Callable[[], Reader]] = {
         LM: lambda: of_words(_ngram_model(target, recipe.order, threads))
     }
     if (classes := material.classes) is not None:
-        makers[CLASS_LM] = lambda: of_groups(classes[word_of_symbol], _CLASS_ORDER)
+        makers[CLASS_LM] = lambda: of_groups(classes[word_of_symbol], _CLASS_PRUNING)
     if recipe.model != "word" and recipe.bilingual_model:
         themselves = np.arange(len(word_of_symbol), dtype=np.int32)
-        makers[BILINGUAL_LM] = lambda: of_groups(themselves, _BILINGUAL_ORDER)
+        makers[BILINGUAL_LM] = lambda: of_groups(themselves, _BILINGUAL_PRUNING)
     if (extra_model := material.extra_model) is not None:
         makers[EXTRA_LM] = lambda: of_words(extra_model)
     return dict(zip(makers, parallel_map(lambda make: make(), makers.values(), threads)))
 
 
-def _ngram_model(corpus: Corpus, order: int, threads: int | None) -> LanguageModel:
-    return LanguageModel.train(corpus, order, markers="unknown", warn=False, threads=threads)
+def _ngram_model(
+    corpus: Corpus, order: int, threads: int | None, pruning: Sequence[int] = ()
+) -> LanguageModel:
+    return LanguageModel.train(
+        corpus, order, prune=pruning, markers="unknown", warn=False, threads=threads
+    )

@@ -35,7 +35,9 @@ from dragoman.translator.moses_names import (
     TABLE_NAME,
     feature_groups,
 )
+from dragoman.translator.sentences import Preparer
 from dragoman.translator.translator import Translator
+from dragoman.translator.unknown_words import StandIns
 
 _INI, _PHRASES, _ORIENTATIONS, _INPUT = (
     "moses.ini",
@@ -63,7 +65,8 @@ def export_moses(
     table, nodes = decoder.table, None
     with atomic_folder(folder) as draft:
         if only_for is not None:
-            sentences = [texts.source_words(texts.source_tokens(line)) for line in only_for]
+            preparer = Preparer(texts, StandIns(texts, table))
+            sentences = [preparer.prepare(line).source.words for line in only_for]
             write_lines(draft / _INPUT, (escape(" ".join(words)) for words in sentences))
             ids = table.source_vocabulary.encode(w for words in sentences for w in (*words, ""))
             nodes = np.setdiff1d(table.match(ids), [NO_NODE])
@@ -78,7 +81,7 @@ def export_moses(
         MosesIni(list(_features(decoder)), decoder.search.distortion_limit).write(draft / _INI)
 
 
-def extract_tables(
+def extract_moses_tables(
     source: StrPath,
     target: StrPath,
     links: StrPath,

@@ -9,8 +9,10 @@ from dragoman.core.errors import DragomanError
 from dragoman.decode.options import Source
 from dragoman.text.tokenizer import bare
 from dragoman.translator.texts import Texts
+from dragoman.translator.unknown_words import StandIns
 
 Span = tuple[int, int]
+_Stretch = tuple[int, list[str] | None]  # where it ends, and its forced translation if any
 
 
 class Sentence(NamedTuple):
@@ -24,8 +26,11 @@ class Sentence(NamedTuple):
 class Preparer:
     """`terms` maps source phrases, in any letter case, to fixed translations."""
 
-    def __init__(self, texts: Texts, terms: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, texts: Texts, stand_ins: StandIns, terms: Mapping[str, str] | None = None
+    ) -> None:
         self._texts = texts
+        self._stand_ins = stand_ins
         self._terms = {
             tuple(texts.source_words(texts.source_tokens(phrase))): texts.target_tokens(translation)
             for phrase, translation in (terms or {}).items()
@@ -38,26 +43,27 @@ class Preparer:
             raise TypeError(f"expected a sentence as a string, not {type(text).__name__}")
         tokens = self._texts.source_tokens(text)
         words = self._texts.source_words(tokens)
-        if not (spans or self._terms):
-            return Sentence(tokens, Source(words, list(zip(tokens))), list(range(len(words) + 1)))
-        given: dict[int, tuple[int, list[str] | None]] = dict(
-            self._token_spans(text, tokens, spans or {})
-        )
-        firsts, forced = [0], {}
-        while (start := firsts[-1]) < len(words):
+        given: dict[int, _Stretch] = dict(self._token_spans(text, tokens, spans or {}))
+        pieces: list[str] = []
+        new_words: list[str] = []
+        firsts, forced, start = [], {}, 0
+        while start < len(words):
             end, translation = given.pop(start, None) or self._term_at(words, start, given)
-            if translation is not None:
-                forced[len(firsts) - 1] = translation
-            firsts.append(end)
+            if translation is None:
+                parts, known = self._stand_ins.replace_unknown(tokens[start], words[start])
+            else:
+                parts, known = tokens[start:end], words[start : start + 1]
+                forced[len(new_words)] = translation
+            firsts += range(len(pieces), len(pieces) + len(known))
+            pieces += parts
+            new_words += known
+            start = end
         if given or any(end > start for (_, end), (start, _) in pairwise(sorted(spans or ()))):
             raise DragomanError("forced spans overlap; give each word at most one translation")
-        starts = firsts[:-1]
-        source = Source([words[n] for n in starts], [(tokens[n],) for n in starts], forced)
-        return Sentence(tokens, source, firsts)
+        source = Source(new_words, [(pieces[first],) for first in firsts], forced)
+        return Sentence(pieces, source, [*firsts, len(pieces)])
 
-    def _term_at(
-        self, words: list[str], start: int, taken: Mapping[int, object]
-    ) -> tuple[int, list[str] | None]:
+    def _term_at(self, words: list[str], start: int, taken: Mapping[int, object]) -> _Stretch:
         """The end and translation of the longest term here, or else of one free word."""
         for length in self._term_lengths:
             phrase = tuple(words[start : start + length])
@@ -68,7 +74,7 @@ class Preparer:
 
     def _token_spans(
         self, text: str, tokens: list[str], spans: Mapping[Span, str]
-    ) -> Iterator[tuple[int, tuple[int, list[str]]]]:
+    ) -> Iterator[tuple[int, _Stretch]]:
         """Tokens and text are compared by their numbers of visible characters."""
         if not spans:
             return

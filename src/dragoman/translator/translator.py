@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice, tee
 from typing import Any, overload
 
@@ -20,6 +21,7 @@ from dragoman.translator.sentences import Preparer, Sentence, Span
 from dragoman.translator.storage import load_model, save_model
 from dragoman.translator.texts import Texts
 from dragoman.translator.tuning import Objective, Tuned, dev_set, tuned
+from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS
 
 _LINES_PER_BATCH = 10_000
@@ -139,7 +141,11 @@ class Translator:
         spans: Mapping[Span, str] | None = None,
     ) -> list[Translation]:
         """Up to `count` distinct translations: the decision rule's, then others by score."""
-        return next(self._nbest([Preparer(self.texts, terms).prepare(sentence, spans)], count, 1))
+        return next(
+            self._nbest(
+                [Preparer(self.texts, self._stand_ins, terms).prepare(sentence, spans)], count, 1
+            )
+        )
 
     def stream_nbest(
         self,
@@ -165,7 +171,7 @@ class Translator:
         """The best translation that starts with exactly `prefix`, which ends at a word's end."""
         if not prefix.strip():
             return prefix + self.translate([sentence], terms=terms)[0]
-        prepared = Preparer(self.texts, terms).prepare(sentence)
+        prepared = Preparer(self.texts, self._stand_ins, terms).prepare(sentence)
         begun = self.texts.target_words(prefix, self.decoder.word_model)
         if max(len(prepared.tokens), len(begun)) > MAX_PREFIX_SOURCE_WORDS:
             raise DragomanError(
@@ -191,12 +197,16 @@ class Translator:
         beams = beams or sorted({10, self.decoder.search.beam, 1000})
         return count_search_errors(self.decoder, sources, beams, longest, threads)
 
+    @cached_property
+    def _stand_ins(self) -> StandIns:
+        return StandIns(self.texts, self.decoder.table)
+
     def _batches(
         self, sentences: Iterable[str], terms: Mapping[str, str] | None
     ) -> Iterator[list[Sentence]]:
         if isinstance(sentences, str | bytes):
             raise TypeError("expected an iterable of sentences, not one string")
-        prepared = map(Preparer(self.texts, terms).prepare, sentences)
+        prepared = map(Preparer(self.texts, self._stand_ins, terms).prepare, sentences)
         done = 0
         while batch := list(islice(prepared, _LINES_PER_BATCH)):
             for line, sentence in enumerate(batch, done + 1):

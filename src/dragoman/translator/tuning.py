@@ -19,6 +19,7 @@ from dragoman.text.duplicates import sentence_keys
 from dragoman.translator.decisions import MOST_SENTENCES, tuned_decision
 from dragoman.translator.sentences import Preparer
 from dragoman.translator.texts import Texts
+from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS, check_objective, tune
 
 FEWEST_DEV_PAIRS = 200  # with fewer, tuned weights are worse than the defaults as often as not
@@ -49,7 +50,7 @@ def dev_set(
     text: ParallelText, texts: Texts, decoder: Decoder
 ) -> tuple[list[Source], list[list[list[str]]]]:
     """The sources and references of the pairs that have words on both sides."""
-    preparer = Preparer(texts)
+    preparer = Preparer(texts, StandIns(texts, decoder.table))
     sources, references = [], []
     for source, target in zip(text.sources, text.targets):
         if source.strip() and target.strip():

@@ -1,12 +1,23 @@
-"""Standing in for a source word that the model has never seen."""
+"""Standing in for a source word that the model has never seen.
 
+In turn: the word with other accents, the parts of a compound, the word with another ending.
+A capitalised word may be a name and is left alone, except in German, where every noun is too.
+"""
+
+import math
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate, pairwise
 
+from dragoman.formats.language_codes import primary_code
+from dragoman.rules.table import RuleTable
+from dragoman.text.tokenizer import JOINER
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.translator.texts import Texts
 
+_COMPOUNDING_LANGUAGES = ("af", "da", "de", "et", "fi", "hu", "is", "nb", "nl", "nn", "no", "sv")
 _LONGEST_WORD = 60
 _SHORTEST_PART = 4
 _LINKING_LETTERS = ("", "s", "n", "en", "es", "e")
@@ -15,27 +26,33 @@ _LONGEST_ENDING = 2
 
 
 class StandIns:
-    """The vocabulary must be in order of falling frequency, so that a lower id is likelier."""
+    """A trained table's source words are in order of falling frequency, so that a lower id is likelier."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, texts: Texts, table: RuleTable) -> None:
+        # Text that its owner has tokenised is taken as it is.
+        self._vocabulary = Vocabulary([]) if texts.tokenized else table.source_vocabulary
+        self._language = primary_code(texts.source_language)
 
-    def find(self, word: str, may_be_name: bool, mode="ucs") -> list[tuple[int, str]]:
-        """Known words for an unknown one, each with the number of its letters that it stands for.
+    def replace_unknown(self, token: str, word: str) -> tuple[list[str], list[str]]:
+        """The pieces of a token, and the word to look up for each."""
+        if word in self._vocabulary.ids or not (parts := self._find(token, word)):
+            return [token], [word]
+        cuts = [*accumulate((size for size, _ in parts[:-1]), initial=0), len(token)]
+        first, *others = (token[start:end] for start, end in pairwise(cuts))
+        return [first, *(JOINER + piece for piece in others)], [part for _, part in parts]
 
-        Tries other accents, then the parts of a compound, then another ending. A name is left alone.
-        """
-        if not word.isalpha() or len(word) > _LONGEST_WORD:
+    def _find(self, token: str, word: str) -> list[tuple[int, str]]:
+        """Known words, each with the number of the token's letters that it stands for."""
+        if not token.isalpha() or len(token) > _LONGEST_WORD:
             return []
-        if may_be_name:
+        may_be_name = token != word
+        if not may_be_name and (known := self._by_plain_letters.get(_without_accents(word))):
+            return [(len(word), known)]
+        if may_be_name and not (self._language == "de" and token.istitle()):
             return []
-        if "u" in mode and (known := self._by_plain_letters.get(_without_accents(word))):
-            return [(len(word), known)]
-        if "S" in mode and (known := self._other_form(word)):
-            return [(len(word), known)]
-        if "c" in mode and (parts := min(self._splits(word, 3), key=self._rarity, default=None)):
-            return parts
-        return [(len(word), known)] if "s" in mode and (known := self._other_form(word)) else []
+        if self._language in _COMPOUNDING_LANGUAGES and (splits := list(self._splits(word, 3))):
+            return min(splits, key=self._rarity)
+        return [(len(word), known)] if (known := self._other_form(word)) else []
 
     def _splits(self, word: str, most_parts: int) -> Iterator[list[tuple[int, str]]]:
         if word in self._vocabulary:
@@ -50,10 +67,7 @@ class StandIns:
 
     def _rarity(self, parts: list[tuple[int, str]]) -> int:
         """Fewer and commoner parts are better (after Koehn and Knight 2003)."""
-        product = 1
-        for _, word in parts:
-            product *= 1 + self._vocabulary.ids[word]
-        return product
+        return math.prod(1 + self._vocabulary.ids[word] for _, word in parts)
 
     def _other_form(self, word: str) -> str | None:
         for cut in range(len(word), max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM) - 1, -1):
