@@ -64,7 +64,7 @@ class _Counts(NamedTuple):
 
 def count_pairs(
     bitext: Bitext, level: Level, wanted: Flags, first: int, stop: int
-) -> tuple[Array, Flags, Ids]:
+) -> tuple[Array, Ids]:
     """For a range of a level's phrases: the distinct pairs of those wanted, in the phrases' order,
     and the target phrase of every occurrence of a pair, wanted or not.
     """

@@ -46,9 +46,12 @@ class Preparer:
         given: dict[int, _Stretch] = dict(self._token_spans(text, tokens, spans or {}))
         pieces: list[str] = []
         new_words: list[str] = []
-        firsts, forced, start = [], {}, 0
+        firsts: list[int] = []
+        forced, start = {}, 0
         while start < len(words):
-            end, translation = given.pop(start, None) or self._term_at(words, start, given)
+            end, translation = (
+                given.pop(start) if start in given else self._term_at(words, start, given)
+            )
             if translation is None:
                 parts, known = self._stand_ins.replace_unknown(tokens[start], words[start])
             else:
