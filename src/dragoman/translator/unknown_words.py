@@ -26,7 +26,7 @@ _LONGEST_ENDING = 2
 
 
 class StandIns:
-    """A trained table's source words are in order of falling frequency, so that a lower id is likelier."""
+    """A trained table numbers its source words by frequency, so a lower id is likelier."""
 
     def __init__(self, texts: Texts, table: RuleTable) -> None:
         # Text that its owner has tokenised is taken as it is.
