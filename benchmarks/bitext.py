@@ -15,8 +15,7 @@ from pathlib import Path
 
 from measure import DATA, DRAGOMAN, run
 
-NLTK_MOST_LINES = 700  # its time is quadratic: longer files would take it an hour
-SEED_PAIRS = 20_000
+NLTK_FILES = 5  # its time is quadratic: all the files would take it an hour
 
 
 def read_sitting(path):
@@ -26,7 +25,7 @@ def read_sitting(path):
 
 def sittings(part):
     paths = sorted((DATA / "hansard/Training").glob("hansard*.f"))
-    chosen = {"seed": paths[:60], "dev": paths[-58:]}.get(part)
+    chosen = {"seed": paths[:-58], "dev": paths[-58:]}.get(part)
     return list(map(read_sitting, chosen or sorted((DATA / "hansard/Testing").glob("hansard*.f"))))
 
 
@@ -91,7 +90,7 @@ def align(part, folder):
     from nltk.translate.gale_church import align_blocks
 
     rng = random.Random(0)
-    truth, found, peers, small, seconds = set(), set(), set(), set(), [0, 0, 0]
+    truth, found, peers, seconds = set(), set(), set(), [0, 0, 0]
     for file, pairs in enumerate(sittings(part)):
         source, target, beads = delete_and_merge(pairs, rng)
         truth |= {(file, *bead) for bead in beads}
@@ -100,16 +99,15 @@ def align(part, folder):
         seconds[0] += ours.seconds
         for row in rows(folder / "out"):
             found.add((file, *(tuple(map(int, cell.split(","))) for cell in row[2:])))
-        if len(pairs) <= NLTK_MOST_LINES:
+        if file < NLTK_FILES:
             started = time.perf_counter()
             linked = align_blocks(list(map(len, source)), list(map(len, target)))
             seconds[1:] = seconds[1] + ours.seconds, seconds[2] + time.perf_counter() - started
             peers |= {(file, i + 1, j + 1) for i, j in linked}
-            small.add(file)
     print(f"align, {file + 1} files: beads {f1(found, truth)}; {seconds[0]:.1f} s")
     print(f"  links {f1(links(found), links(truth))}")
-    found, truth = (links(bead for bead in each if bead[0] in small) for each in (found, truth))
-    print(f"  the {len(small)} shortest: links {f1(found, truth)}; {seconds[1]:.1f} s")
+    found, truth = (links(bead for bead in each if bead[0] < NLTK_FILES) for each in (found, truth))
+    print(f"  the first {NLTK_FILES}: links {f1(found, truth)}; {seconds[1]:.1f} s")
     print(f"  NLTK on those: links {f1(peers, truth)}; {seconds[2]:.1f} s")
 
 
@@ -132,16 +130,17 @@ def haystacks(part, needles, same_debates=True):
 
 
 def mine(part, folder):
-    seed = write(folder / "seed.tsv", map("\t".join, distinct_pairs(sittings("seed"))[:SEED_PAIRS]))
+    known = list(map("\t".join, distinct_pairs(sittings("seed"))))
     for needles, same_debates in ((500, False), (500, True), (0, True)):
         source, target, truth = haystacks(part, needles, same_debates)
         among = "other debates" if same_debates else "Common Voice"
         files = write(folder / "fr", source), write(folder / "en", target)
-        for name, options in (("no seed", []), (f"{SEED_PAIRS:,} known pairs", ["--seed", seed])):
+        for size in (0, 20_000, len(known)):
+            options = ["--seed", write(folder / "seed.tsv", known[:size])] if size else []
             took = run(*DRAGOMAN, "corpus", "mine", *files, *options, stdout=folder / "out")
             found = set(map(tuple, rows(folder / "out")))
             result = f1(found, truth) if needles else f"{len(found)} found"
-            print(f"mine {needles} pairs among {among}, {name}: {result}; {took}")
+            print(f"mine {needles} pairs among {among}, seed of {size:,}: {result}; {took}")
 
 
 def spoil(pairs, rng):

@@ -173,8 +173,8 @@ def test_saving_pickling_and_damage(index, tmp_path):
 
 def test_rows_as_people_save_them(tmp_path):
     path = tmp_path / "rows.tsv"
-    path.write_text('\ufeffID\tText\r\n1\ta\tb\r\n\t\r\n"2"\tc', newline="")
-    assert read_rows(path) == {"1": "a\tb", "2": "c"}
+    path.write_text('\ufeffID\tText\r\n1\ta\tb\r\n\t\r\n"2"\t"c ""d"""', newline="")
+    assert read_rows(path) == {"1": "a\tb", "2": 'c "d"'}
     for text, cause in (("1\ta\n1\tb", "line 2: the id"), ("1,a", "tab"), ("", "no rows")):
         path.write_text(text)
         with pytest.raises(DragomanError, match=cause):

@@ -23,6 +23,8 @@ def read_translated(
     source: StrPath, target: StrPath, encoding: str = "utf-8"
 ) -> list[tuple[list[str], list[str]]]:
     """The lines of two files, or of those in two folders whose names agree but for the ending."""
+    if Path(source).resolve() == Path(target).resolve():
+        raise DragomanError("both sides are the same; give each language its own", source)
     if not (Path(source).is_dir() and Path(target).is_dir()):
         return [(read_sentences(source, encoding), read_sentences(target, encoding))]
     sources, targets = files_under(source), files_under(target)

@@ -110,6 +110,8 @@ def query(
         )
         with open_output(output) as file:
             file.writelines(map(str.encode, run_text(run)))
+        if unanswered := [name for name in run if not run[name]]:
+            log.warning("Queries that match nothing: %d, first %s.", len(unanswered), unanswered[0])
         return
     depth = _SCREEN_DEPTH if top is None else top
     hits = loaded.search(text or "", depth, ranker, weights=learned, translator=translator)

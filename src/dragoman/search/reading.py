@@ -8,6 +8,7 @@ from dragoman.core.input import read_blocks, read_lines
 from dragoman.core.types import StrPath
 
 _ID_HEADING = re.compile(r"(doc|document|query|q|p)?[ _-]?(id|no)", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^\t]*)"(?![^\t])')
 
 
 def read_documents(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
@@ -31,7 +32,9 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
     rows: dict[str, str] = {}
     for number, line in enumerate(read_lines(path, encoding), 1):
         name, tab, text = line.partition("\t")
-        name = name.strip().strip('"')
+        name = name.strip()
+        if name.startswith('"'):  # a spreadsheet has quoted every cell
+            name, text = name.strip('"'), _QUOTED_CELL.sub(_unquoted, text)
         if name and tab and name not in rows:
             if rows or not _ID_HEADING.fullmatch(name):
                 rows[name] = text
@@ -48,3 +51,7 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
     if not rows:
         raise DragomanError("there are no rows; give an id, a tab and the text on each line", path)
     return rows
+
+
+def _unquoted(cell: re.Match[str]) -> str:
+    return cell[1].replace('""', '"')
