@@ -67,3 +67,9 @@ def model_folder(translator, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "fr-en"
     translator.save(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def hiero(sample):
+    """The hierarchical model of the sample."""
+    return dragoman.train(sample["train"], "fr", "en", model="hiero")

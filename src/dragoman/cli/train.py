@@ -31,7 +31,7 @@ def train(
         str, typer.Option("--output", "-o", help="Folder to write.", metavar="MODEL")
     ],
     dev: Annotated[tuple[str, str] | None, _DEV] = None,
-    model: Annotated[str, typer.Option(help="phrase or word.", metavar="KIND")] = "phrase",
+    model: Annotated[str, typer.Option(help="phrase, hiero or word.", metavar="KIND")] = "phrase",
     monolingual: Annotated[
         list[Path] | None,
         typer.Option(help="More target text, for a language model. Repeatable.", metavar="FILE"),

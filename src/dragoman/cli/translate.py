@@ -67,7 +67,10 @@ def translate(
     ] = None,
     beam: Beam = None,
     distortion_limit: Annotated[
-        int | None, typer.Option(help="Longest jump; 0 keeps the order.", metavar="N")
+        int | None,
+        typer.Option(
+            help="Longest jump, or span of a rule with gaps; 0 keeps the order.", metavar="N"
+        ),
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Search by A*; short lines only.")] = False,
     budget: Budget = None,
@@ -173,12 +176,12 @@ def _explanation(found: "Translation") -> str:
         rated = zip(found.target_tokens, found.confidences)
         yield f"  confidence: {', '.join(f'{token} {value:.2f}' for token, value in rated)}"
         for step in found.steps:
-            span = "{}-{}".format(*step.source_span)
-            yield f"  {span:>7}  {step.source}  ->  {step.target}    ({step.score:.2f})"
+            span, branch = "{}-{}".format(*step.source_span), "|  " * step.depth
+            yield f"  {span:>7}  {branch}{step.source}  ->  {step.target}    ({step.score:.2f})"
             scores = (f"{name} {value:.2f}" for name, value in step.features.items() if value)
-            yield f"{'':11}scores: {', '.join(scores)}"
+            yield f"{'':11}{branch}scores: {', '.join(scores)}"
             if rivals := [f"{text} ({gain:+.2f})" for text, gain in step.rivals[:_RIVALS_SHOWN]]:
-                yield f"{'':11}rivals: {' | '.join(rivals)}"
+                yield f"{'':11}{branch}rivals: {' | '.join(rivals)}"
         yield ""
 
     return "\n".join(rows())

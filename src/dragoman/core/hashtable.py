@@ -61,3 +61,9 @@ def set_default(table: Longs, key: int, value: int) -> int:
         table[slot, KEY] = key
         table[slot, VALUE] = value
     return table[slot, VALUE]
+
+
+@kernel(inline=True)
+def clear(table: Longs) -> None:
+    for slot in range(len(table)):
+        table[slot, VALUE] = MISSING

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
-from dragoman.core.hashtable import KEY, MISSING, VALUE, mix, new_table, pack, slot_of
+from dragoman.core.hashtable import KEY, MISSING, VALUE, clear, mix, new_table, pack, slot_of
 from dragoman.core.heap import pop, push
 from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.decode.coverage import Sentence, cover, future_score, span_bits, start_limit
@@ -116,7 +116,7 @@ def _priority(scorer: Scorer, graph: Graph, cell: Record) -> float:
 def _pop_cells(
     scorer: Scorer, sentence: Sentence, graph: Graph, work: Workspace, cells: int
 ) -> None:
-    _clear(work.seen)
+    clear(work.seen)
     size = cells
     for _ in range(work.beam):
         if size == 0:
@@ -148,7 +148,7 @@ def _group_stack(graph: Graph, work: Workspace, stack: int, first: int) -> None:
         hypothesis = graph.hypotheses[number]
         badness = -hypothesis.score - hypothesis.next[MONOTONE]
         size = push(work.priorities, work.queued, size, badness, number)
-    _clear(work.seen)
+    clear(work.seen)
     groups = work.first_group[stack]
     while size:
         number = work.queued[0]
@@ -163,9 +163,3 @@ def _group_stack(graph: Graph, work: Workspace, stack: int, first: int) -> None:
         group = work.seen[slot, VALUE]
         hypothesis.sibling, work.groups[group] = work.groups[group], number
     work.first_group[stack + 1] = groups
-
-
-@kernel(inline=True)
-def _clear(table: Longs) -> None:
-    for slot in range(len(table)):
-        table[slot, VALUE] = MISSING

@@ -18,6 +18,7 @@ REORDERING = tuple(
     for orientation in ("monotone", "swap", "jump")
 )
 DISTORTION = "distortion"  # minus the distance jumped
+GLUE = "glue"  # in its place for rules with gaps: the pieces that are simply put side by side
 
 
 class Columns(NamedTuple):
@@ -30,7 +31,13 @@ class Columns(NamedTuple):
 
 def feature_names(table: RuleTable, language_models: Iterable[str]) -> list[str]:
     reordering = REORDERING[: table.rules.reordering.shape[1]]
-    return [*table.feature_names, *PENALTIES, *reordering, *language_models, DISTORTION]
+    return [
+        *table.feature_names,
+        *PENALTIES,
+        *reordering,
+        *language_models,
+        GLUE if table.has_gaps else DISTORTION,
+    ]
 
 
 def columns(table: RuleTable, language_models: int) -> Columns:

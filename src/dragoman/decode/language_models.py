@@ -60,6 +60,12 @@ def score_alone(model: Array, words: Array, first: int, stop: int) -> float:
     for position in range(first, stop):
         words[position].rest, state = advance(model, state, words[position].word)
         words[position].state = state
+    return sum_backwards(words, first, stop)
+
+
+@kernel(inline=True)
+def sum_backwards(words: Array, first: int, stop: int) -> float:
+    """Turn each `rest` from the word's own log p into that of the later words; return the sum."""
     total = 0.0
     for position in range(stop - 1, first - 1, -1):
         words[position].rest, total = total, total + words[position].rest
@@ -79,3 +85,11 @@ def score_after(model: Array, state: int, words: Array, first: int, stop: int) -
         if state == words[position].state:
             return total + words[position].rest, words[stop - 1].state
     return total, state
+
+
+@kernel(inline=True)
+def run_end(symbols: Ids, position: int, stop: int) -> int:
+    """Where the words of a rule next give way to a gap, or end."""
+    while position < stop and symbols[position] >= 0:
+        position += 1
+    return position

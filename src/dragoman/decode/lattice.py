@@ -1,33 +1,22 @@
 """From a search graph to a lattice, and from a path to the phrases that explain it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.ragged import offsets_from, take_rows
 from dragoman.core.types import Array, Ids, Singles
-from dragoman.decode.features import Columns
+from dragoman.core.weights import Weights
 from dragoman.decode.hypotheses import ARCS, GOAL, NONE, Graph, Scorer, extend, orientation_after
 from dragoman.decode.options import Batch
+from dragoman.decode.results import Phrase
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.forest import Forest
-from dragoman.rules.table import ORIENTATIONS, Rules, link_pairs
+from dragoman.rules.table import ORIENTATIONS, Rules
 from dragoman.text.vocabulary import Vocabulary
 
 _THE_TAIL = -1
-
-
-class Phrase(NamedTuple):
-    """One step of a derivation."""
-
-    start: int  # its source span
-    end: int
-    words: list[str]
-    links: list[tuple[int, int]]  # positions within the phrase
-    features: list[float]  # its share of the derivation's
-    rivals: list[tuple[list[str], float]]  # the span's other options, and their estimated deficits
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,44 +24,51 @@ class Lattice:
     """A sentence's forest. Each edge but the first applies one rule to one source span."""
 
     forest: Forest
-    arcs: Array  # of ARC, by edge label
+    arcs: Array  # with an `option`, a `start` and an `end`, by edge label
     batch: Batch
-    spans: Ids
+    weights: Weights
 
     def phrases(self, edges: Ids) -> list[Phrase]:
         """The steps of a derivation of the forest, in the target's order."""
-        return [self._phrase(edge) for edge in edges[1:].tolist()]
+        phrases, written = [], 0
+        for edge in edges[1:].tolist():
+            phrases.append(self._phrase(edge, written, self.forest.arrays.features[edge]))
+            written += len(phrases[-1].words)
+        return phrases
 
-    def _phrase(self, edge: int) -> Phrase:
-        arc, options = self.arcs[self.forest.arrays.labels[edge]], self.batch.options.options
-        start, end, chosen = int(arc["start"]), int(arc["end"]), options[arc["option"]]
-        rivals = [
-            (self.batch.target(option), float(options[option]["estimate"] - chosen["estimate"]))
-            for option in range(*self.spans[start, end - start - 1])
-            if option != arc["option"]
-        ]
+    def _phrase(self, edge: int, target_start: int, features: Singles) -> Phrase:
+        arc, batch = self.arcs[self.forest.arrays.labels[edge]], self.batch
         return Phrase(
-            start,
-            end,
-            self.batch.target(arc["option"]),
-            link_pairs(self.batch.rules.links[chosen["first"] : chosen["stop"]]),
-            self.forest.arrays.features[edge].tolist(),
-            sorted(rivals, key=lambda rival: -rival[1]),
+            int(arc["start"]),
+            int(arc["end"]),
+            target_start,
+            batch.target(arc["option"]),
+            batch.links(arc["option"]),
+            dict(zip(self.weights, features.tolist())),
+            float(self.weights.vector @ features),
+            batch.rivals(arc["option"]),
         )
 
 
+def useful_arcs(arcs: Array, tails: Ids, goal: int) -> tuple[Array, Ids]:
+    """The arcs that lead to the goal, by head, and the node that each of their heads becomes.
+
+    `tails` has a row for each arc, padded with NONE. An arc must follow those into its tails.
+    """
+    is_useful = np.zeros(goal + 1, np.bool_)
+    _mark_useful(arcs["head"].copy(), tails.copy(), is_useful)
+    useful = np.flatnonzero(is_useful[arcs["head"]])
+    by_head = useful[np.argsort(arcs["head"][useful], kind="stable")]
+    return arcs.take(by_head), np.cumsum(is_useful, dtype=np.int32) - 1
+
+
 def build_lattice(
-    scorer: Scorer, graph: Graph, batch: Batch, spans: Ids, layout: Columns
+    scorer: Scorer, graph: Graph, batch: Batch, spans: Ids, weights: Weights
 ) -> Lattice:
     """The part of a graph that leads to its goal. Its hypotheses must be in topological order."""
     arcs = graph.arcs[: graph.sizes[ARCS]]
-    is_useful = np.zeros(graph.sizes[GOAL] + 1, np.bool_)
-    _mark_useful(arcs, is_useful)
-    node_of = np.cumsum(is_useful, dtype=np.int32) - 1
-    useful = np.flatnonzero(is_useful[arcs["head"]])
-    arcs = arcs.take(useful[np.argsort(arcs["head"][useful], kind="stable")])
-
-    features = np.zeros((len(arcs) + 1, layout.distortion + 1), np.float32)
+    arcs, node_of = useful_arcs(arcs, arcs["tail"][:, np.newaxis], graph.sizes[GOAL])
+    features = np.zeros((len(arcs) + 1, len(weights)), np.float32)
     _fill_features(scorer, graph, batch.rules, arcs, len(spans), features[1:])
     rules = batch.options.options["rule"][arcs["option"]]
     word_ids, offsets = take_rows(batch.word_ids, batch.rules.first_symbol, rules)
@@ -88,14 +84,16 @@ def build_lattice(
         features=features,
         labels=labels,
     )
-    return Lattice(Forest(arrays, Vocabulary(batch.spell(distinct))), arcs, batch, spans)
+    return Lattice(Forest(arrays, Vocabulary(batch.spell(distinct))), arcs, batch, weights)
 
 
 @kernel
-def _mark_useful(arcs: Array, is_useful: Array) -> None:
+def _mark_useful(heads: Ids, tails: Ids, is_useful: Array) -> None:
     is_useful[-1] = True
-    for arc in range(len(arcs) - 1, -1, -1):
-        is_useful[arcs[arc].tail] |= is_useful[arcs[arc].head]
+    for arc in range(len(heads) - 1, -1, -1):
+        for column in range(tails.shape[1]):
+            if tails[arc, column] != NONE:
+                is_useful[tails[arc, column]] |= is_useful[heads[arc]]
 
 
 @kernel

@@ -13,8 +13,16 @@ from dragoman.core.ragged import offsets_from, row_of_each_value, value_position
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.core.weights import Weights
 from dragoman.decode.features import UNKNOWN_WORD_SCORE, columns
-from dragoman.decode.language_models import SCORED_WORD, Models, Reader, score_alone
-from dragoman.rules.table import MONOTONE, NO_NODE, ORIENTATIONS, Rules, RuleTable
+from dragoman.decode.language_models import SCORED_WORD, Models, Reader, run_end, score_alone
+from dragoman.rules.table import (
+    MONOTONE,
+    NO_NODE,
+    ORIENTATIONS,
+    Rules,
+    RuleTable,
+    gap_label,
+    link_pairs,
+)
 from dragoman.text.vocabulary import UNKNOWN, Numbering
 
 # Scores are weighted sums.
@@ -54,8 +62,10 @@ class Batch:
 
     options: Options
     spans: list[Ids]  # for each sentence, (start, length - 1, 2) the range of the span's options
+    gapped: Ids  # (gapped nodes, 2) the same for the source sides with gaps
+    first_option: Longs  # offsets of each source side's options
     rules: Rules  # `features` ends with the penalties
-    word_ids: Ids  # (symbols,) in `words`, or counted on from there in `new_words`
+    word_ids: Ids  # (symbols,) in `words`, or counted on from there in `new_words`; or a gap
     words: list[str]
     new_words: list[str]
 
@@ -63,12 +73,25 @@ class Batch:
         record = self.options.options[option]
         return self.spell(self.word_ids[record["first"] : record["stop"]])
 
+    def links(self, option: int) -> list[tuple[int, int]]:
+        """Between the symbols of its rule's two sides."""
+        record = self.options.options[option]
+        return link_pairs(self.rules.links[record["first"] : record["stop"]])
+
+    def rivals(self, option: int) -> list[tuple[list[str], float]]:
+        """Its source side's other options, best first, with their gains in estimated score."""
+        group = np.searchsorted(self.first_option, option, "right")
+        estimates = self.options.options["estimate"]
+        others = (n for n in range(*self.first_option[group - 1 : group + 1]) if n != option)
+        rivals = [(self.target(n), float(estimates[n] - estimates[option])) for n in others]
+        return sorted(rivals, key=lambda rival: -rival[1])
+
     def spell(self, word_ids: Ids) -> list[str]:
-        known = len(self.words)
-        return [
-            self.words[word] if word < known else self.new_words[word - known]
-            for word in word_ids.tolist()
-        ]
+        words, known = self.words, len(self.words)
+        return [words[n] if 0 <= n < known else self._other(n) for n in word_ids.tolist()]
+
+    def _other(self, word: int) -> str:
+        return gap_label(word) if word < 0 else self.new_words[word - len(self.words)]
 
 
 def collect_options(
@@ -78,12 +101,16 @@ def collect_options(
     models: Models,
     weights: Weights,
     limit: int,
+    gapped: Ids,
 ) -> Batch:
-    """Look up every span, make a rule for each word that has none, and keep the best `limit`."""
-    firsts = offsets_from([len(source.words) + 1 for source in sources])
-    nodes = table.match(_source_ids(sources, firsts, table))
+    """Look up every span, make a rule for each word that has none, and keep the best `limit`.
+
+    `gapped` has the nodes of source sides with gaps, whose rules are wanted too.
+    """
+    ids, firsts = source_ids(sources, table)
+    nodes = table.match(ids)
     matched = nodes != NO_NODE
-    distinct_nodes, node_groups = np.unique(nodes[matched], return_inverse=True)
+    distinct_nodes, node_groups = np.unique(np.append(gapped, nodes[matched]), return_inverse=True)
     found, first_of_group = value_positions(table.first_rule, distinct_nodes)
 
     unmatched = ~matched[:, 0]
@@ -93,6 +120,10 @@ def collect_options(
     first_of_group = np.append(first_of_group, len(found) + 1 + np.arange(len(is_copy)))
     penalties = np.zeros((len(rules.features), 3), np.float32)
     penalties[:, 0], penalties[:, 1] = -np.diff(rules.first_symbol), 1
+    gaps = np.flatnonzero(rules.symbols < 0)
+    np.add.at(
+        penalties[:, 0], np.searchsorted(rules.first_symbol, gaps, "right") - 1, np.float32(1)
+    )
     penalties[len(found) :, 2] = UNKNOWN_WORD_SCORE * is_copy
     rules = rules._replace(features=np.hstack([rules.features, penalties]))
 
@@ -103,21 +134,27 @@ def collect_options(
     options, first_option = _keep_best(options, first_of_group, limit)
 
     spans = np.zeros((*nodes.shape, 2), np.int32)
-    ranges = np.column_stack([first_option[:-1], first_option[1:]])
-    spans[matched], spans[unmatched, 0] = ranges[node_groups], ranges[len(distinct_nodes) :]
+    ranges = np.column_stack([first_option[:-1], first_option[1:]]).astype(np.int32)
+    of_gapped, spans[matched] = np.split(ranges[node_groups], [len(gapped)])
+    spans[unmatched, 0] = ranges[len(distinct_nodes) :]
     by_sentence = [spans[first : stop - 1] for first, stop in pairwise(firsts)]
     known = table.target_vocabulary.words
-    return Batch(Options(options, words), by_sentence, rules, word_ids, known, new_words)
+    scored = Options(options, words)
+    return Batch(scored, by_sentence, of_gapped, first_option, rules, word_ids, known, new_words)
 
 
-def _source_ids(sources: Sequence[Source], firsts: Longs, table: RuleTable) -> Ids:
-    """The sentences end to end. An unknown id after each, and at forced words, stops matches."""
+def source_ids(sources: Sequence[Source], table: RuleTable) -> tuple[Ids, Longs]:
+    """The sentences end to end, and their offsets.
+
+    An unknown id after each, and at forced words, stops matches.
+    """
+    firsts = offsets_from([len(source.words) + 1 for source in sources])
     ids = table.source_vocabulary.encode(word for source in sources for word in (*source.words, ""))
     ids[firsts[1:] - 1] = UNKNOWN
     for source, first in zip(sources, firsts):
         for position in source.forced:
             ids[first + position] = UNKNOWN
-    return ids
+    return ids, firsts
 
 
 def _make_rules(
@@ -166,7 +203,7 @@ def _read_symbols(
     for row, reader in zip(words, readers.values()):
         row["word"] = read(reader.word_of_symbol, reader.model.encode(new_words))
     new_ids = len(table.target_vocabulary) + np.arange(len(new_words))
-    return words, read(table.word_of_symbol, new_ids)
+    return words, np.where(symbols < 0, symbols, read(table.word_of_symbol, new_ids))
 
 
 def _keep_best(options: Array, first_of_group: Longs, limit: int) -> tuple[Array, Longs]:
@@ -195,8 +232,13 @@ def _score(rules: Rules, weights: Floats, models: Models, scored: Options) -> No
             score += weights[column] * rules.features[rule, column]
         option.score = score
         for index, weight in enumerate(models.weights):
-            words = scored.words[index]
-            score += weight * score_alone(models.arrays[index], words, option.first, option.stop)
+            first = option.first
+            while first < option.stop:
+                stop = run_end(rules.symbols, first, option.stop)
+                score += weight * score_alone(
+                    models.arrays[index], scored.words[index], first, stop
+                )
+                first = stop + 1
         option.estimate = score
         for previous in range(rules.reordering.shape[1] // 2):
             following = ORIENTATIONS + previous

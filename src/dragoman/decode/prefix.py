@@ -45,6 +45,7 @@ def complete(
     decoder: Decoder, source: Source, prefix: Sequence[str], fold: Callable[[str], str]
 ) -> list[str]:
     """The words that best follow `prefix`. Words match if they are equal after `fold`."""
+    decoder.require_phrases("complete a prefix")
     readings = _PrefixSearch(decoder, source, fold).readings(list(map(fold, prefix)))
     remainders = [_remainder(source, reading, prefix) for reading in readings]
 

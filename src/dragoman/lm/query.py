@@ -67,6 +67,12 @@ def prefetch_state(model: Ids, state: int) -> None:
 
 
 @kernel(inline=True)
+def context_length(model: Ids, state: int) -> int:
+    """How many of the latest words a state remembers."""
+    return model[state + SHAPE] & LENGTH_MASK if is_record(model, state) else 0
+
+
+@kernel(inline=True)
 def is_record(model: Ids, state: int) -> bool:
     """Whether a record at this offset would lie inside the model."""
     room = len(model) - state - HEADER_SIZE

@@ -98,7 +98,7 @@ def build_table(
         job = _Job(
             Bitext(*sides, target_phrases, settings.hierarchical),
             np.insert(symbols.tokens, target.offsets, BOUNDARY),
-            Marks(_marks(source.vocabulary), _marks(target.vocabulary)),
+            Marks(word_marks(source.vocabulary), word_marks(target.vocabulary)),
             settings,
         )
         parents, last_words, rule_counts, kept = [], [], [], []
@@ -170,7 +170,7 @@ def _with_wanted(
         yield level, wanted
 
 
-def _marks(vocabulary: Vocabulary) -> Longs:
+def word_marks(vocabulary: Vocabulary) -> Longs:
     marks = np.zeros((len(vocabulary), 2), np.int64)
     for number, word in enumerate(vocabulary.words):
         if word.isalpha():

@@ -14,8 +14,8 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Flags, Ids, Longs, Singles, StrPath
 from dragoman.formats.moses_text import unescape
 from dragoman.formats.pairs import BARS
-from dragoman.rules.phrases import build_trie
-from dragoman.rules.table import MAX_SOURCE_LENGTH, ORIENTATIONS, Rules, RuleTable, Trie
+from dragoman.rules.phrases import index_sources
+from dragoman.rules.table import MAX_SOURCE_LENGTH, ORIENTATIONS, Rules, RuleTable
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
 from dragoman.text.reading import split_block
@@ -51,7 +51,7 @@ def read_tables(
         reordering = np.where(
             (keys[found] == sought)[:, np.newaxis], given.scores[found], reordering
         )
-    trie, first_rule, order = _index_sources(sources)
+    trie, first_rule, order = index_sources(sources)
     rules = Rules(targets.offsets, targets.tokens, links, scores, reordering).take(order)
     identity = np.arange(len(targets.vocabulary), dtype=np.int32)
     vocabularies = sources.vocabulary, targets.vocabulary
@@ -61,23 +61,6 @@ def read_tables(
 def _respelled(corpus: Corpus, like: Corpus) -> Corpus:
     ids = like.vocabulary.encode(corpus.vocabulary.words)
     return Corpus(ids[corpus.tokens], corpus.offsets, like.vocabulary)
-
-
-def _index_sources(sources: Corpus) -> tuple[Trie, Longs, Longs]:
-    """The trie, its rule offsets, and the entries in its order."""
-    parents, last_words, counts, order = [], [], [], []
-    entries, lengths = np.arange(len(sources)), sources.lengths
-    prefixes: Array = np.zeros(len(sources), np.int64)
-    for length in range(1, lengths.max() + 1):
-        words = sources.tokens[sources.offsets[entries] + length - 1]
-        keys, prefixes = np.unique(prefixes << 32 | words, return_inverse=True)
-        ends = lengths[entries] == length
-        parents.append((keys >> 32).astype(np.int32))
-        last_words.append(keys.astype(np.int32))
-        counts.append(np.bincount(prefixes[ends], minlength=len(keys)))
-        order.append(entries[ends][np.argsort(prefixes[ends], kind="stable")])
-        entries, prefixes = entries[~ends], prefixes[~ends]
-    return *build_trie(parents, last_words, counts), np.concatenate(order)
 
 
 def _read_entries(path: StrPath, scores: int, with_links: bool, threads: int | None) -> _Entries:

@@ -10,6 +10,7 @@ from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Flags, Ids, Longs
 from dragoman.rules.table import NO_NODE, Trie
+from dragoman.text.corpus import Corpus
 
 BOUNDARY = -1  # stands between sentences; no phrase holds it
 _LOOKAHEAD = 16
@@ -66,6 +67,23 @@ def build_trie(
     counts = [np.zeros(1, np.int64), *map(np.compress, kept, rule_counts)]
     trie = Trie(offsets_from(np.concatenate(children)) + 1, np.concatenate(words))
     return trie, offsets_from(np.concatenate(counts))
+
+
+def index_sources(sources: Corpus) -> tuple[Trie, Longs, Longs]:
+    """From each rule's source side: the trie, its rule offsets, and the rules in its order."""
+    parents, last_words, counts, order = [], [], [], []
+    entries, lengths = np.arange(len(sources)), sources.lengths
+    prefixes: Array = np.zeros(len(sources), np.int64)
+    for length in range(1, lengths.max(initial=1) + 1):
+        words = sources.tokens[sources.offsets[entries] + length - 1]
+        keys, prefixes = np.unique(prefixes << 32 | words, return_inverse=True)
+        ends = lengths[entries] == length
+        parents.append((keys >> 32).astype(np.int32))
+        last_words.append(keys.astype(np.int32))
+        counts.append(np.bincount(prefixes[ends], minlength=len(keys)))
+        order.append(entries[ends][np.argsort(prefixes[ends], kind="stable")])
+        entries, prefixes = entries[~ends], prefixes[~ends]
+    return *build_trie(parents, last_words, counts), np.concatenate(order)
 
 
 @kernel

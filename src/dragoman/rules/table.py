@@ -25,6 +25,11 @@ NO_NODE = -1
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
 ORIENTATIONS = 3
 
+GAP = "[ ]"  # a gap in a source side, as a word; no real word has a space
+FIRST_GAP, SECOND_GAP = -1, -2  # the symbols of a target side for the source side's gaps
+# Whether a rule has one gap, has two, and moves a gap past its neighbour.
+GAP_SCORES = ("one_gap", "two_gaps", "reorders")
+
 
 class Trie(NamedTuple):
     """Node 0 is the empty phrase. Nodes are numbered by length, then parent, then word."""
@@ -37,8 +42,8 @@ class Rules(NamedTuple):
     """Target sides with their scores."""
 
     first_symbol: Longs  # (rules + 1,) offsets into `symbols` and `links`
-    symbols: Ids  # a target word id, or a finer id that `RuleTable.word_of_symbol` maps to one
-    links: NDArray[np.uint16]  # bit i: linked to the i-th source word
+    symbols: Ids  # a target word id, a finer id that `word_of_symbol` maps to one, or a gap
+    links: NDArray[np.uint16]  # bit i: linked to the i-th source word or gap
     features: Singles  # (rules, features)
     reordering: Singles  # (rules, 6 or 0) log p(orientation) to the previous, then the next phrase
 
@@ -90,6 +95,10 @@ class RuleTable:
             nodes.tolist(), Corpus(*self.source_phrases(nodes), self.source_vocabulary)
         ):
             yield from self._spell(source, node)
+
+    @property
+    def has_gaps(self) -> bool:
+        return GAP_SCORES[0] in self.feature_names
 
     @property
     def longest_source(self) -> int:
@@ -166,22 +175,42 @@ class RuleTable:
             and len(rules.links) == len(rules.symbols)
             and rules.features.shape[1] == len(self.feature_names)
             and rules.reordering.shape in ((count, 0), (count, 2 * ORIENTATIONS))
-            and are_within(rules.symbols, len(self.word_of_symbol))
+            and are_within(rules.symbols, len(self.word_of_symbol), SECOND_GAP * self.has_gaps)
             and len(self.word_of_symbol) >= len(self.target_vocabulary)
             and are_within(self.word_of_symbol, len(self.target_vocabulary))
+            and (not self.has_gaps or self._gaps_agree())
+        )
+
+    def _gaps_agree(self) -> bool:
+        gap_word = self.source_vocabulary.ids.get(GAP)
+        gaps = np.zeros(len(self.trie.last_word), np.int8)
+        return gap_word is not None and _count_gaps(
+            self.trie, self.first_rule, self.rules, gap_word, gaps
         )
 
     def _spell(self, source: list[str], node: int) -> Iterator[Rule]:
-        rules = self.rules
+        rules, words = self.rules, self.target_vocabulary.words
         for rule in range(self.first_rule[node], self.first_rule[node + 1]):
             span = slice(rules.first_symbol[rule], rules.first_symbol[rule + 1])
             yield Rule(
                 source,
-                self.target_vocabulary.decode(self.word_of_symbol[rules.symbols[span]]),
+                [
+                    words[self.word_of_symbol[symbol]] if symbol >= 0 else gap_label(symbol)
+                    for symbol in rules.symbols[span].tolist()
+                ],
                 link_pairs(rules.links[span]),
                 rules.features[rule].tolist(),
                 rules.reordering[rule].tolist(),
             )
+
+
+def gap_label(symbol: int) -> str:
+    """How a gap of a target side is shown.
+
+    >>> gap_label(FIRST_GAP), gap_label(SECOND_GAP)
+    ('[1]', '[2]')
+    """
+    return f"[{-symbol}]"
 
 
 def link_pairs(links: NDArray[np.uint16]) -> list[tuple[int, int]]:
@@ -199,17 +228,38 @@ def _match(trie: Trie, first_rule: Longs, words: Ids, nodes: Ids) -> None:
     for start in range(len(words)):
         node = 0
         for length in range(min(nodes.shape[1], len(words) - start)):
-            word = words[start + length]
-            low, high = trie.first_child[node], trie.first_child[node + 1]
-            stop = high
-            while low < high:
-                middle = (low + high) >> 1
-                if trie.last_word[middle] < word:
-                    low = middle + 1
-                else:
-                    high = middle
-            if low == stop or trie.last_word[low] != word:
+            node = child_of(trie, node, words[start + length])
+            if node == NO_NODE:
                 break
-            node = low
             if first_rule[node] < first_rule[node + 1]:
                 nodes[start, length] = node
+
+
+@kernel(inline=True)
+def child_of(trie: Trie, node: int, word: int) -> int:
+    """The node of a phrase that is one word longer, or NO_NODE."""
+    low, high = trie.first_child[node], trie.first_child[node + 1]
+    stop = high
+    while low < high:
+        middle = (low + high) >> 1
+        if trie.last_word[middle] < word:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < stop and trie.last_word[low] == word else NO_NODE
+
+
+@kernel
+def _count_gaps(trie: Trie, first_rule: Longs, rules: Rules, gap_word: int, gaps: Array) -> bool:
+    """Count each node's gaps, and say whether all its rules have each of them just once."""
+    for node in range(len(gaps)):
+        for child in range(trie.first_child[node], trie.first_child[node + 1]):
+            gaps[child] = gaps[node] + (trie.last_word[child] == gap_word)
+        for rule in range(first_rule[node], first_rule[node + 1]):
+            firsts = seconds = 0
+            for symbol in rules.symbols[rules.first_symbol[rule] : rules.first_symbol[rule + 1]]:
+                firsts += symbol == FIRST_GAP
+                seconds += symbol == SECOND_GAP
+            if firsts != (gaps[node] >= 1) or seconds != (gaps[node] >= 2):
+                return False
+    return True

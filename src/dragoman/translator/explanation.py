@@ -1,13 +1,15 @@
 """A translation together with how it was made."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
-from dragoman.decode.lattice import Lattice
+from dragoman.decode.results import Phrase, Space
 from dragoman.forest.forest import Derivation
+from dragoman.rules.table import FIRST_GAP, SECOND_GAP, gap_label
 from dragoman.text.tokenizer import bare
-from dragoman.translator.sentences import Sentence
+from dragoman.translator.sentences import Sentence, Span
 from dragoman.translator.texts import Texts
 
 _RIVALS = 5
@@ -15,7 +17,10 @@ _RIVALS = 5
 
 @dataclass(frozen=True)
 class Step:
-    """One phrase of a translation. Spans are half-open ranges of tokens."""
+    """One rule of a translation. Spans are half-open ranges of tokens.
+
+    Gaps are shown as [1] and [2]. The steps that fill them come next, one level deeper.
+    """
 
     source: str
     target: str
@@ -24,6 +29,7 @@ class Step:
     score: float  # its share of the translation's
     features: dict[str, float]  # unweighted
     rivals: list[tuple[str, float]]  # other translations, and how much better they score alone
+    depth: int  # how many rules enclose it
 
 
 @dataclass(frozen=True)
@@ -46,32 +52,32 @@ class Translation:
 def explain(
     derivation: Derivation,
     confidences: Floats,
-    lattice: Lattice,
+    space: Space,
     sentence: Sentence,
     texts: Texts,
     weights: Weights,
 ) -> Translation:
     tokens = texts.recase(derivation.words, sentence.tokens)
-    steps, links, written = [], [], 0
-    for phrase in lattice.phrases(derivation.edges):
+    steps, links = [], []
+    for phrase, depth in _walk(space.phrases(derivation.edges)):
         firsts = sentence.first_token[phrase.start : phrase.end + 1]
         links += [
-            (source_token, written + target_word)
+            (source_token, phrase.target_start + target_word)
             for source_word, target_word in phrase.links
             if source_word < len(firsts) - 1
             for source_token in range(firsts[source_word], firsts[source_word + 1])
         ]
-        target_span = (written, written + len(phrase.words))
-        written = target_span[1]
+        sources, targets = zip(*(_spans(each, sentence) for each in (phrase, *phrase.gaps)))
         steps.append(
             Step(
-                texts.join(sentence.tokens[firsts[0] : firsts[-1]]),
-                texts.join(tokens[slice(*target_span)]),
-                (firsts[0], firsts[-1]),
-                target_span,
-                float(weights.vector @ phrase.features),
-                dict(zip(weights, phrase.features)),
+                texts.join(_with_gaps(sentence.tokens, *sources)),
+                texts.join(_with_gaps(tokens, *targets)),
+                sources[0],
+                targets[0],
+                phrase.score,
+                phrase.features,
                 [(texts.join(words), gain) for words, gain in phrase.rivals[:_RIVALS]],
+                depth,
             )
         )
     return Translation(
@@ -84,3 +90,22 @@ def explain(
         sorted(links),
         steps,
     )
+
+
+def _walk(phrases: Iterable[Phrase], depth: int = 0) -> Iterator[tuple[Phrase, int]]:
+    for phrase in phrases:
+        yield phrase, depth
+        yield from _walk(phrase.gaps, depth + 1)
+
+
+def _spans(phrase: Phrase, sentence: Sentence) -> tuple[Span, Span]:
+    source = sentence.first_token[phrase.start], sentence.first_token[phrase.end]
+    return source, (phrase.target_start, phrase.target_start + len(phrase.words))
+
+
+def _with_gaps(tokens: list[str], whole: Span, *gaps: Span) -> list[str]:
+    shown, position = [], whole[0]
+    for (start, end), symbol in sorted(zip(gaps, (FIRST_GAP, SECOND_GAP))):
+        shown += [*tokens[position:start], gap_label(symbol)]
+        position = end
+    return shown + tokens[position : whole[1]]

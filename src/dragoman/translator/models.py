@@ -13,11 +13,12 @@ from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Flags, Ids
 from dragoman.core.weights import Weights
-from dragoman.decode.decoder import Decoder
+from dragoman.decode.decoder import Decoder, Search
 from dragoman.decode.features import REORDERING, feature_names
 from dragoman.decode.language_models import Reader
 from dragoman.lm.model import LanguageModel
 from dragoman.rules.build import Extraction, build_table
+from dragoman.rules.gapped.build import build_grammar
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import RuleTable
 from dragoman.rules.words import linked_word_table
@@ -50,6 +51,17 @@ _PHRASE_WEIGHTS = {
     BILINGUAL_LM: 0.13,
     "distortion": 0.25,
 }
+_HIERO_WEIGHTS = _PHRASE_WEIGHTS | {
+    "direct_phrase": 0.5,
+    "rarity": -2.5,
+    "one_gap": 0.0,
+    "two_gaps": -0.6,
+    "reorders": -0.4,
+    "words": -1.5,
+    "phrases": 0.0,
+    "glue": 0.1,
+}
+_SPAN_LIMIT = 10
 _WORD_WEIGHTS = {
     "channel": 1.0,
     "words": 0.0,
@@ -135,20 +147,22 @@ def estimate(
     if EXTRA_LM in readers:
         weights[LM], weights[EXTRA_LM] = 0.7 * weights[LM], 0.3 * weights[LM]
     in_order = Weights({name: weights[name] for name in feature_names(table, readers)})
-    return Decoder(table, readers, in_order, recipe.extraction.hierarchical)
+    search = Search(distortion_limit=_SPAN_LIMIT) if table.has_gaps else Search()
+    return Decoder(table, readers, in_order, recipe.extraction.hierarchical, search)
 
 
-def _phrase_table(
+def _extracted_table(
     material: Material, recipe: Recipe, only_for: Corpus | None, threads: int | None
 ) -> tuple[RuleTable, Mapping[str, float]]:
-    table = build_table(
+    is_hiero = recipe.model == "hiero"
+    table = (build_grammar if is_hiero else build_table)(
         *material[:3],
         recipe.extraction,
         symbols=material.symbols,
         only_for=only_for,
         threads=threads,
     )
-    return table, _PHRASE_WEIGHTS
+    return table, _HIERO_WEIGHTS if is_hiero else _PHRASE_WEIGHTS
 
 
 def _word_table(
@@ -160,7 +174,11 @@ def _word_table(
 _Estimator = Callable[
     [Material, Recipe, Corpus | None, int | None], tuple[RuleTable, Mapping[str, float]]
 ]
-_ESTIMATORS: dict[str, _Estimator] = {"phrase": _phrase_table, "word": _word_table}
+_ESTIMATORS: dict[str, _Estimator] = {
+    "phrase": _extracted_table,
+    "hiero": _extracted_table,
+    "word": _word_table,
+}
 
 
 def _readers(material: Material, recipe: Recipe, threads: int | None) -> dict[str, Reader]:

@@ -60,6 +60,7 @@ def export_moses(
 
     With `only_for`, write only the rules for those raw sentences, and the sentences as `input`.
     """
+    translator.decoder.require_phrases("be exported to Moses")
     _check_new(folder)
     decoder, texts = _with_word_models_only(translator.decoder), translator.texts
     table, nodes = decoder.table, None

@@ -53,7 +53,7 @@ def train(
         corpus: A file or folder, a list of them, or an iterable of (source, target) strings.
         output: A folder to save the model in.
         dev: Text to tune on, in the same forms. By default a slice of `corpus` is used.
-        model: "phrase" or "word"; or a `Recipe`, for finer control.
+        model: "phrase", "hiero" or "word"; or a `Recipe`, for finer control.
         monolingual: More target text, as a path, `Path`s or sentences, for a language model.
         tune: False keeps the default weights. An `Objective` chooses the method and metric.
         tokenized: Split on ASCII whitespace only and leave case alone, now and when translating.

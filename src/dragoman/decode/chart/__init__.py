@@ -1,0 +1,1 @@
+"""The hierarchical decoder: chart parsing with cube pruning (Chiang 2007)."""

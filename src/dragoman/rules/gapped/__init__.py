@@ -1,0 +1,1 @@
+"""Synchronous rules with gaps (Chiang 2007)."""
