@@ -10,8 +10,8 @@ from dragoman.course.decoding import SEARCH, WEIGHTS
 from dragoman.course.layout import Block, Heading, Plot, Table
 from dragoman.course.report.material import ORDERS, Material, TestSet, figures, side_by_side
 from dragoman.decode.astar import BudgetError
-from dragoman.decode.decoder import Best
 from dragoman.decode.options import Source
+from dragoman.decode.results import Best
 
 _BEAMS = {"Greedy": 1, "Beam of 10": 10, "Beam of 100": 100, "Beam of 1,000": 1000}
 _LM_WEIGHTS = sorted({0, 0.25, 0.5, WEIGHTS["lm"], 1.25, 1.5, 2, 3})
