@@ -21,6 +21,7 @@ class Sentence(NamedTuple):
     tokens: list[str]
     source: Source
     first_token: list[int]  # (source words + 1,) offsets into `tokens`
+    text: str = ""
 
 
 class Preparer:
@@ -64,7 +65,7 @@ class Preparer:
         if given or any(end > start for (_, end), (start, _) in pairwise(sorted(spans or ()))):
             raise DragomanError("forced spans overlap; give each word at most one translation")
         source = Source(new_words, [(pieces[first],) for first in firsts], forced)
-        return Sentence(pieces, source, [*firsts, len(pieces)])
+        return Sentence(pieces, source, [*firsts, len(pieces)], text)
 
     def _term_at(self, words: list[str], start: int, taken: Mapping[int, object]) -> _Stretch:
         """The end and translation of the longest term here, or else of one free word."""

@@ -16,6 +16,7 @@ from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
 from dragoman.translator.cleaning import training_pairs
+from dragoman.translator.learning.lessons import FILE_NAME, Notebook
 from dragoman.translator.models import Material, Recipe, estimate, prepare
 from dragoman.translator.storage import check_destination
 from dragoman.translator.texts import Texts
@@ -68,6 +69,7 @@ def train(
     threads = thread_count(threads)
     if output is not None:
         check_destination(output)
+        Notebook.open(Path(output, FILE_NAME), (source, target))  # refuses other languages' lessons
     with stage("Reading"):
         text = parallel_text(corpus, (source, target), encoding, skip_bad_lines)
         dev_text = None if dev is None else parallel_text(dev, (source, target), encoding)

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, tee
-from typing import Any, overload
+from pathlib import Path
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
+from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.decode.decoder import Decoder
@@ -17,12 +20,16 @@ from dragoman.forest.forest import Forest
 from dragoman.formats.parallel import Pairs, parallel_text
 from dragoman.text.tokenizer import bare
 from dragoman.translator.explanation import Translation, explain
+from dragoman.translator.learning.lessons import FILE_NAME, Lesson, Notebook
 from dragoman.translator.sentences import Preparer, Sentence, Span
-from dragoman.translator.storage import load_model, save_model
+from dragoman.translator.storage import check_destination, load_model, save_model
 from dragoman.translator.texts import Texts
 from dragoman.translator.tuning import Objective, Tuned, dev_set, tuned
 from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS
+
+if TYPE_CHECKING:
+    from dragoman.translator.learning.student import Student
 
 _LINES_PER_BATCH = 10_000
 MAX_PREFIX_SOURCE_WORDS = 1_000
@@ -30,7 +37,9 @@ MAX_PREFIX_SOURCE_WORDS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Translator:
-    """Made by `dragoman.train` or `dragoman.load`. It never changes, so threads can share one.
+    """Made by `dragoman.train` or `dragoman.load`. Threads can share one.
+
+    Only its lessons ever change. The translators that `with_` methods make of it share them.
 
     Where a method takes `terms`, that maps source phrases to the translations they must get.
     `spans` does the same for half-open ranges of one sentence's characters.
@@ -39,6 +48,10 @@ class Translator:
     texts: Texts
     decoder: Decoder
     decision: Decision = field(default_factory=Decision)
+    notebook: Notebook = field(default_factory=Notebook)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     def __repr__(self) -> str:
         languages = f"{self.texts.source_language} to {self.texts.target_language}"
@@ -83,8 +96,39 @@ class Translator:
         )
 
     def save(self, path: StrPath) -> None:
-        """Write a model folder, in place of any earlier model there."""
+        """Write a model folder, in place of any earlier model there. That one's lessons stay."""
+        lessons = Path(path, FILE_NAME)
+        check_destination(path)
+        Notebook.open(lessons, self.texts.languages)  # refuses those of other languages
         save_model(path, self.texts, self.decoder, self.decision)
+        self.notebook.save(lessons, self.texts.languages)
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        """The corrections learnt and not undone, oldest first."""
+        return list(self.notebook.lessons())
+
+    def learn(self, source: str, correction: str) -> Lesson:
+        """From now on, translate `source` as `correction`, and similar sentences likewise.
+
+        If the translator has a file of lessons, this one is on disk before the call returns.
+        """
+        return self.notebook.add([(source, correction)])[0]
+
+    def unlearn(self, id: int) -> Lesson:
+        """Undo a lesson, as if it had never been given."""
+        return self.notebook.remove([id])[0]
+
+    def repair(
+        self,
+        sentence: str,
+        match_source: str,
+        match_target: str,
+        *,
+        terms: Mapping[str, str] | None = None,
+    ) -> Translation:
+        """The translation of a similar sentence, with only what differs translated afresh."""
+        return self._student.repair(self._prepare(sentence, terms), match_source, match_target)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -119,8 +163,10 @@ class Translator:
     ) -> Iterator[str]:
         """Yield translations while reading sentences, a batch ahead."""
         for batch in self._batches(sentences, terms):
-            for sentence, words in zip(batch, self._chosen(batch, threads)):
-                yield self.texts.join(self.texts.recase(words, sentence.tokens))
+            if self.notebook.lessons():
+                yield from parallel_map(self._taught_text, batch, threads)
+            else:
+                yield from self._texts_of(batch, self.decoder, threads)
 
     def explain(
         self,
@@ -141,11 +187,7 @@ class Translator:
         spans: Mapping[Span, str] | None = None,
     ) -> list[Translation]:
         """Up to `count` distinct translations: the decision rule's, then others by score."""
-        return next(
-            self._nbest(
-                [Preparer(self.texts, self._stand_ins, terms).prepare(sentence, spans)], count, 1
-            )
-        )
+        return next(self._nbest([self._prepare(sentence, terms, spans)], count, 1))
 
     def stream_nbest(
         self,
@@ -160,7 +202,10 @@ class Translator:
             yield from self._nbest(batch, count, threads)
 
     def forests(self, sentences: Iterable[str], *, threads: int | None = None) -> Iterator[Forest]:
-        """Yield each sentence's lattice. Its words are truecased tokens with joiners."""
+        """Yield each sentence's lattice. Its words are truecased tokens with joiners.
+
+        Lessons have no part in it, so that its features are those of `weights`.
+        """
         for batch in self._batches(sentences, None):
             for lattice in self.decoder.lattices([sentence.source for sentence in batch], threads):
                 yield lattice.forest
@@ -171,13 +216,18 @@ class Translator:
         """The best translation that starts with exactly `prefix`, which ends at a word's end."""
         if not prefix.strip():
             return prefix + self.translate([sentence], terms=terms)[0]
-        prepared = Preparer(self.texts, self._stand_ins, terms).prepare(sentence)
+        prepared, decoder = self._prepare(sentence, terms), self.decoder
+        if self.notebook.lessons():
+            lesson = self._student.recall(prepared)
+            if lesson and lesson.correction.startswith(prefix):
+                return lesson.correction
+            decoder = self._student.decoder_for(prepared)
         begun = self.texts.target_words(prefix, self.decoder.word_model)
         if max(len(prepared.tokens), len(begun)) > MAX_PREFIX_SOURCE_WORDS:
             raise DragomanError(
                 f"cannot complete more than {MAX_PREFIX_SOURCE_WORDS:,} words; split the sentence"
             )
-        rest = complete(self.decoder, prepared.source, begun, lambda word: bare(word).lower())
+        rest = complete(decoder, prepared.source, begun, lambda word: bare(word).lower())
         rest = self.texts.recase([*begun, *rest], prepared.tokens)[len(begun) :]
         ending = self.texts.join([*begun, *rest])[len(self.texts.join(begun)) :]
         return prefix + (ending.lstrip() if prefix[-1].isspace() else ending)
@@ -201,6 +251,19 @@ class Translator:
     def _stand_ins(self) -> StandIns:
         return StandIns(self.texts, self.decoder.table)
 
+    @cached_property
+    def _student(self) -> "Student":
+        from dragoman.translator.learning.student import Student  # most models have no lessons
+
+        return Student(
+            self.notebook, self.texts, self.decoder, Preparer(self.texts, self._stand_ins)
+        )
+
+    def _prepare(
+        self, text: str, terms: Mapping[str, str] | None, spans: Mapping[Span, str] | None = None
+    ) -> Sentence:
+        return Preparer(self.texts, self._stand_ins, terms).prepare(text, spans)
+
     def _batches(
         self, sentences: Iterable[str], terms: Mapping[str, str] | None
     ) -> Iterator[list[Sentence]]:
@@ -214,27 +277,60 @@ class Translator:
             yield batch
             done += len(batch)
 
-    def _chosen(self, batch: Sequence[Sentence], threads: int | None) -> Iterator[list[str]]:
+    def _taught_text(self, sentence: Sentence) -> str:
+        if lesson := self._student.recall(sentence):
+            return lesson.correction
+        return next(self._texts_of([sentence], self._student.decoder_for(sentence), 1))
+
+    def _texts_of(
+        self, batch: Sequence[Sentence], decoder: Decoder, threads: int | None
+    ) -> Iterator[str]:
         sources = [sentence.source for sentence in batch]
+        chosen: Iterator[list[str]]
         if self.decision.rule == "viterbi":
-            return (best.words for best in self.decoder.best(sources, threads))
-        forests = (lattice.forest for lattice in self.decoder.lattices(sources, threads))
-        return self.decision.words(forests, self.weights, threads)
+            chosen = (best.words for best in decoder.best(sources, threads))
+        else:
+            forests = (lattice.forest for lattice in decoder.lattices(sources, threads))
+            chosen = self.decision.words(forests, decoder.weights, threads)
+        for sentence, words in zip(batch, chosen):
+            yield self.texts.join(self.texts.recase(words, sentence.tokens))
 
     def _nbest(
         self, batch: Sequence[Sentence], count: int, threads: int | None
     ) -> Iterator[list[Translation]]:
-        lattices = self.decoder.lattices([sentence.source for sentence in batch], threads)
+        if not self.notebook.lessons():
+            return self._lists_of(batch, self.decoder, count, threads)
+        return parallel_map(lambda sentence: self._taught_list(sentence, count), batch, threads)
+
+    def _taught_list(self, sentence: Sentence, count: int) -> list[Translation]:
+        found = next(self._lists_of([sentence], self._student.decoder_for(sentence), count, 1))
+        if lesson := self._student.recall(sentence):
+            others = (each for each in found if each.text != lesson.correction)
+            return [self._student.explain(lesson), *others][:count]
+        return found
+
+    def _lists_of(
+        self, batch: Sequence[Sentence], decoder: Decoder, count: int, threads: int | None
+    ) -> Iterator[list[Translation]]:
+        lattices = decoder.lattices([sentence.source for sentence in batch], threads)
         lattices, copies = tee(lattices)
-        lists = self.decision.ranked((lattice.forest for lattice in copies), self.weights, count)
+        lists = self.decision.ranked((lattice.forest for lattice in copies), decoder.weights, count)
         for sentence, lattice, ranked in zip(batch, lattices, lists):
             distinct: dict[str, Translation] = {}  # different tokens can make the same text
             for rated in ranked:
-                translation = explain(*rated, lattice, sentence, self.texts, self.weights)
+                translation = explain(*rated, lattice, sentence, self.texts, decoder.weights)
                 distinct.setdefault(translation.text, translation)
             yield list(distinct.values())
 
 
-def load(path: StrPath) -> Translator:
-    """Open a model folder. Its arrays are mapped, not read, and no code in it is run."""
-    return Translator(*load_model(path))
+def load(path: StrPath, *, lessons: StrPath | EllipsisType | None = ...) -> Translator:
+    """Open a model folder. Its arrays are mapped, not read, and no code in it is run.
+
+    `lessons` names a file of lessons to use in place of the model's own. With None, the translator
+    starts without any, and keeps new ones in memory until `save`.
+    """
+    texts, decoder, decision = load_model(path)
+    if lessons is None:
+        return Translator(texts, decoder, decision)
+    file = Path(path, FILE_NAME) if lessons is ... else lessons
+    return Translator(texts, decoder, decision, Notebook.open(file, texts.languages))

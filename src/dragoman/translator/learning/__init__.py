@@ -1,0 +1,1 @@
+"""Learning from corrections, one at a time and without retraining."""

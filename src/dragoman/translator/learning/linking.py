@@ -1,0 +1,115 @@
+"""Linking the words of one new pair, with no aligner at hand.
+
+The aligner's HMM runs in both directions, untrained. Its evidence is the rule table's own links,
+how alike two words look, and which words go together in the lessons. Words that are new on both
+sides are placed by their neighbours.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from dragoman.align.cells import Beliefs, Grid
+from dragoman.align.positions import Positions, first_positions
+from dragoman.align.settings import DEFAULT_TRAINING
+from dragoman.align.spelling import MOST_ALIKE, likeness
+from dragoman.align.words import PREFIX_LETTERS, RARE
+from dragoman.core.ragged import row_of_each_value
+from dragoman.core.types import Flags, Floats
+from dragoman.decode.decoder import Decoder
+from dragoman.rules.table import NO_NODE
+from dragoman.text.tokenizer import bare
+from dragoman.translator.learning.candidates import Candidates
+
+_OTHER_FORM = 0.2  # what a translation says of another word with the same first letters
+_SPELLING = 0.3
+_COMPANY = 0.3
+_LEAST_UNIGRAM = 1e-4
+# Odds, as against a word's frequency alone.
+_UNATTESTED, _OF_UNKNOWN_WORD, _OF_NULL = 0.3, 1.0, 5.0
+_THRESHOLD = 0.3
+
+
+def link(
+    decoder: Decoder, source: Sequence[str], target: Sequence[str], company: Floats | float = 0.0
+) -> Flags:
+    """(source, target) which words are linked. `company` is their correlation elsewhere."""
+    if not (source and target):
+        return np.zeros((len(source), len(target)), np.bool_)
+    folded = [bare(word).lower() for word in target]
+    cells = np.divmod(np.arange(len(source) * len(target), dtype=np.int32), len(target))
+    alike = likeness(list(map(bare, source)), folded, cells, threads=1) / MOST_ALIKE
+    chances = _lexicon(decoder, source, folded) + _COMPANY * company
+    chances += _SPELLING * alike.reshape(chances.shape) ** 3
+    unigrams = np.exp([decoder.word_model.advance(0, word)[0] for word in target])
+    known = decoder.table.source_vocabulary
+    floors = [[_UNATTESTED if word in known else _OF_UNKNOWN_WORD] for word in source]
+    odds = chances / unigrams.clip(_LEAST_UNIGRAM) + floors
+    is_word = [np.array([any(map(str.isalnum, w)) for w in side]) for side in (source, target)]
+    odds[np.not_equal.outer(*is_word)] *= _UNATTESTED**2
+    forward, reverse = (_posteriors(odds, side) for side in (0, 1))
+    links = np.sqrt(forward * reverse) > _THRESHOLD
+    return _fill_gaps(_grow(links, np.maximum(forward, reverse) > 0.5), *is_word)
+
+
+def _lexicon(decoder: Decoder, source: Sequence[str], folded: list[str]) -> Floats:
+    """(source, target) how often the rules that fit here link the one word to the other."""
+    table = decoder.table
+    nodes = table.match(table.source_vocabulary.encode(source))
+    starts, lasts = np.nonzero(nodes != NO_NODE)
+    found = Candidates.of(decoder, nodes[starts, lasts])
+    rule_of_symbol = row_of_each_value(found.rules.first_symbol)
+    symbols, offsets = np.nonzero(found.rules.links[:, None] >> np.arange(nodes.shape[1]) & 1)
+    rules = rule_of_symbol[symbols]
+    spans = found.node_of_rule[rules]
+    ids, columns = np.unique(found.words[symbols], return_inverse=True)
+    votes = np.zeros((len(source), len(ids)))
+    rows = np.minimum(starts[spans] + offsets, len(source) - 1)
+    np.add.at(votes, (rows, columns), found.probabilities[rules] / (1 + lasts[spans]) ** 2)
+    votes /= votes.sum(axis=1, keepdims=True).clip(1)
+    words = np.array([bare(word).lower() for word in table.target_vocabulary.decode(ids)], str)
+    stems = (side.astype(f"U{PREFIX_LETTERS}") for side in (words, np.array(folded)))
+    return votes @ np.maximum(words[:, None] == folded, _OTHER_FORM * np.equal.outer(*stems))
+
+
+def _posteriors(odds: Floats, given: int) -> Floats:
+    grid = Grid.of(*(np.array([0, size]) for size in odds.shape)).seen_from(given)
+    nulls = np.full(odds.shape[1 - given], _OF_NULL, np.float32)
+    beliefs = Beliefs(odds.astype(np.float32).ravel(), nulls, np.empty(1))
+    _untrained_hmm().infer(grid, np.full(odds.shape[given], RARE, np.int32), beliefs, False)
+    return beliefs.links.reshape(odds.shape).astype(np.float64)
+
+
+@cache
+def _untrained_hmm() -> Positions:
+    return first_positions("hmm", DEFAULT_TRAINING, 0)
+
+
+def _grow(links: Flags, likely: Flags) -> Flags:
+    """Let an unlinked word join its neighbour's partner, if one direction thinks so."""
+    for view, wanted in ((links, likely), (links.T, likely.T)):
+        beside = np.zeros_like(view)
+        beside[1:] |= view[:-1]
+        beside[:-1] |= view[1:]
+        view |= beside & wanted & ~view.any(axis=1, keepdims=True)
+    return links
+
+
+def _fill_gaps(links: Flags, is_source_word: Flags, is_target_word: Flags) -> Flags:
+    """Link a run of unlinked words to the run that has the same neighbours on the other side."""
+    framed = np.pad(links, 1)
+    framed[0, 0] = framed[-1, -1] = True
+    for top, bottom in runs(~links.any(axis=1) & is_source_word):
+        for left, right in runs(~links.any(axis=0) & is_target_word):
+            if framed[top, left] and framed[bottom + 1, right + 1]:
+                links[top:bottom, left:right] = True
+    return links
+
+
+def runs(flags: Flags) -> list[list[int]]:
+    """
+    >>> runs(np.array([True, True, False, True]))
+    [[0, 2], [3, 4]]
+    """
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
