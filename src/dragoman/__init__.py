@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from dragoman.bitext.cleaning import check_pairs as check_pairs
     from dragoman.bitext.mining import mine_pairs as mine_pairs
     from dragoman.bitext.sentences import align_sentences as align_sentences
+    from dragoman.consensus.combination import combine as combine
+    from dragoman.consensus.combination import learn_voting as learn_voting
+    from dragoman.consensus.decision import Decision as Decision
+    from dragoman.consensus.selection import choose as choose
+    from dragoman.consensus.selection import expected_utilities as expected_utilities
+    from dragoman.consensus.voting import Voting as Voting
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.core.progress import show_progress as show_progress
     from dragoman.forest.forest import Forest as Forest
@@ -38,6 +44,12 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Aligner": "align.aligner",
+    "Decision": "consensus.decision",
+    "Voting": "consensus.voting",
+    "choose": "consensus.selection",
+    "combine": "consensus.combination",
+    "expected_utilities": "consensus.selection",
+    "learn_voting": "consensus.combination",
     "DragomanError": "core.errors",
     "Forest": "forest.forest",
     "Index": "search.index",

@@ -2,35 +2,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from forests import enumerate_derivations, random_forest
+from consensus_reference import WEIGHTS, distribution, expected_counts, ngrams
+from forests import random_forest
 
 from dragoman.consensus.evidence import Evidence
 from dragoman.forest.batch import ForestBatch
 
-WEIGHTS = np.array([0.7, -0.4, 0.2])
 SHAPES = [{"max_tails": 1, "nodes": 8}, {"max_tails": 3}]
-
-
-def ngrams(words, order):
-    return Counter(
-        words[start : start + n] for n in range(1, order + 1) for start in range(len(words) - n + 1)
-    )
-
-
-def distribution(forest):
-    trees = enumerate_derivations(forest)
-    weights = np.exp([tree.features @ WEIGHTS for tree in trees])
-    return list(zip(trees, weights / weights.sum()))
 
 
 def gather(forests, order, floor=0.0):
     batch = ForestBatch.join(forests)
     return Evidence.gather(batch, batch.edge_scores(WEIGHTS), order, floor)
-
-
-def by_words(evidence, values, sentence):
-    wanted = (evidence.occurrences.ngrams["sentence"] == sentence) & (evidence.plain_orders > 0)
-    return {evidence.words(ngram): values[ngram] for ngram in np.flatnonzero(wanted)}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -39,12 +22,9 @@ def test_expected_counts_and_length_equal_enumeration(shape, order):
     forests = [random_forest(seed, **shape) for seed in range(40)]
     evidence = gather(forests, order)
     for sentence, forest in enumerate(forests):
-        expected, length = Counter(), 0
-        for tree, probability in distribution(forest):
-            length += probability * len(tree.words)
-            for ngram, count in ngrams(tree.words, order).items():
-                expected[ngram] += probability * count
-        assert by_words(evidence, evidence.counts, sentence) == pytest.approx(dict(expected))
+        expected = expected_counts(forest, order)
+        length = sum(probability * len(tree.words) for tree, probability in distribution(forest))
+        assert evidence.by_ngram(evidence.counts, sentence) == pytest.approx(dict(expected))
         assert evidence.totals[sentence, 0] == pytest.approx(length)
 
 
@@ -58,7 +38,7 @@ def test_posteriors_are_exact_without_repeats_and_close_with_them(shape):
             for ngram, count in ngrams(tree.words, 4).items():
                 exact[ngram] += probability
                 repeated |= {ngram} if count > 1 else set()
-        for ngram, found in by_words(evidence, evidence.posteriors, sentence).items():
+        for ngram, found in evidence.by_ngram(evidence.posteriors, sentence).items():
             if ngram in repeated:
                 errors.append(abs(found - exact[ngram]))
             else:

@@ -9,6 +9,7 @@ from dragoman.cli import (
     align,
     align_links,
     cache,
+    combine,
     corpus,
     course,
     demo,
@@ -31,6 +32,7 @@ app.command()(train.train)
 app.command()(translate.translate)
 app.command()(train.tune)
 app.command()(evaluate.evaluate)
+app.command()(combine.combine)
 app.command()(align.align)
 app.command()(translate.search_errors)
 app.command()(tokenize.tokenize)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dragoman.cli.options import Encoding, Json, Output
-from dragoman.core.errors import DragomanError
 
 if TYPE_CHECKING:
     from dragoman.metrics.evaluation import Evaluation
@@ -57,22 +56,12 @@ def evaluate(
 
 
 def _read_aligned(paths: list[str], encoding: str) -> list[list[str]]:
-    """The lines of each file, as many in all. Surplus blank lines at the end do not count."""
     from dragoman.core.input import read_lines
+    from dragoman.formats.aligned import same_length
 
     texts = {path: list(read_lines(path, encoding)) for path in dict.fromkeys(paths)}
-    shortest = min(texts, key=lambda path: len(texts[path]))
-    count = len(texts[shortest])
-    if count == 0:
-        raise DragomanError("there is no text; give one sentence on each line", shortest)
-    for path, lines in texts.items():
-        if any(map(str.strip, lines[count:])):
-            raise DragomanError(
-                f"{count} lines, but {path} has {len(lines)}; "
-                "every file needs one line for each sentence, in the same order",
-                shortest,
-            )
-    return [texts[path][:count] for path in paths]
+    texts = same_length(texts, str.strip)
+    return [texts[path] for path in paths]
 
 
 def _json(names: list[str], results: list["Evaluation"], sentences: bool) -> str:

@@ -7,12 +7,15 @@ import numpy as np
 
 from dragoman.consensus.evidence import Evidence
 from dragoman.core.compile import kernel
+from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Floats, Ids, Longs
 from dragoman.metrics.ngrams import NgramIndex, count_matches, index_ngrams, ngram_totals
 from dragoman.metrics.scores import BLEU_ORDER, CHRF, CHRF_ORDER, SENTENCE_BLEU, score
 from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare
+
+MAX_SCALE = 1e6
 
 
 class Utility(NamedTuple):
@@ -25,6 +28,12 @@ class Utility(NamedTuple):
 
 
 UTILITIES = {"bleu": Utility(SENTENCE_BLEU, BLEU_ORDER), "chrf": Utility(CHRF, CHRF_ORDER)}
+
+
+def named_utility(name: str) -> Utility:
+    if name not in UTILITIES:
+        raise DragomanError(f"no utility {name!r}; choose from {', '.join(UTILITIES)}")
+    return UTILITIES[name]
 
 
 class Ngrams(NamedTuple):
@@ -41,7 +50,7 @@ class Candidates:
     def __init__(self, text: Corpus, first: Longs, utility: Utility) -> None:
         self.first, self.utility = first, utility
         self.sentences = row_of_each_value(first)
-        index = index_ngrams(text, self.sentences, utility.order)
+        self.index = index = index_ngrams(text, self.sentences, utility.order)
         self.size = index.size + 1  # the last count stays zero, and MISSING points at it
         self.ngrams = Ngrams(text.offsets, index.ids, np.empty_like(index.ids))
         _number_repeats(self.ngrams, np.full((self.size, 2), -1, np.int32))
@@ -63,13 +72,13 @@ class Candidates:
         matches = self.matches(probabilities)
         return _utilities(self.utility, matches, self.totals, expected[self.sentences])
 
-    def pairwise(self, probabilities: Floats, references: range | None = None) -> Floats:
+    def pairwise(self, probabilities: Floats, references: Longs | None = None) -> Floats:
         """Each one's expected utility, with every one of its list as the reference in turn.
 
-        Given a range of `references`, it is their part of that sum.
+        Given some `references`, it is their part of that sum.
         """
         gains, counts = np.zeros(len(probabilities)), np.zeros(self.size)
-        rows = np.arange(len(gains)) if references is None else np.array(references)
+        rows = np.arange(len(gains)) if references is None else references
         sentences = self.sentences[rows]
         pairs = np.column_stack([rows, self.first[sentences], self.first[sentences + 1]])
         scratch = _Scratch(counts, np.empty(self.utility.order), np.empty(3 * CHRF_ORDER))
@@ -175,6 +184,11 @@ def _add_pairs(
             utility = _utility(formula, matches, totals[candidate], totals[reference], row)
             gains[candidate] += probabilities[reference] * utility
         _add_counts(ngrams, reference, -1.0, counts)
+
+
+def check_scale(scale: float) -> None:
+    if not 0 <= scale <= MAX_SCALE:
+        raise DragomanError(f"the scale is {scale}; choose from 0 to {MAX_SCALE:,.0f}")
 
 
 def softmax(scores: Floats, first: Longs) -> Floats:

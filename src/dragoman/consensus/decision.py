@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dragoman.consensus.candidates import UTILITIES
+from dragoman.consensus.candidates import check_scale, named_utility
 from dragoman.consensus.rules import RULES, Hypotheses
 from dragoman.core.errors import DragomanError
 from dragoman.core.threads import parallel_map
@@ -15,7 +15,6 @@ from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
 from dragoman.forest.forest import Derivation, Forest
 
-MAX_SCALE = 1e6
 _EDGES_PER_BATCH = 40_000
 _MOST_FORESTS_PER_BATCH = 128
 
@@ -48,10 +47,8 @@ class Decision:
             if rule not in RULES:
                 raise DragomanError(f"no decision rule {rule!r}; choose from {', '.join(RULES)}")
             self.weights_of(rule)
-        if self.utility not in UTILITIES:
-            raise DragomanError(f"no utility {self.utility!r}; choose from {', '.join(UTILITIES)}")
-        if not 0 <= self.scale <= MAX_SCALE:
-            raise DragomanError(f"the scale is {self.scale}; choose from 0 to {MAX_SCALE:,.0f}")
+        named_utility(self.utility)
+        check_scale(self.scale)
 
     def weights_of(self, rule: str) -> Weights:
         return RULES[rule].weights.updated(self.weights.get(rule, {}))

@@ -8,12 +8,13 @@ import numpy as np
 
 from dragoman.consensus.contexts import BEGIN, END, GAP, Contexts, new_line, spell, split_by_context
 from dragoman.core.compile import kernel
-from dragoman.core.hashtable import MISSING, find, new_table, pack, set_default
+from dragoman.core.hashtable import MISSING, new_table, pack, set_default
 from dragoman.core.ragged import row_of_each_value, sum_by
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.batch import ForestBatch
 from dragoman.forest.posteriors import edge_posteriors
+from dragoman.metrics.ngrams import find_ngrams
 from dragoman.text.corpus import Corpus
 
 NGRAM = np.dtype(
@@ -114,16 +115,21 @@ class Evidence:
 
         It is zero for one that the forest lacks. The text is in the batch's vocabulary.
         """
-        ids = np.full((len(text.tokens), self.order), MISSING, np.int32)
-        _find_ngrams(self.occurrences.table, text.tokens, text.offsets, sentence, ids)
+        ids = find_ngrams(self.occurrences.table, text, np.full(len(text), sentence), self.order)
         return np.where(ids == MISSING, 0.0, values[ids])
 
-    def words(self, ngram: int) -> tuple[str, ...]:
-        """Of an n-gram that holds neither end of the sentence."""
+    def by_ngram(self, values: Floats, sentence: int) -> dict[tuple[str, ...], float]:
+        """Counts or posteriors, by the words of a sentence's n-grams that hold neither end."""
+        wanted = (self.occurrences.ngrams["sentence"] == sentence) & (self.plain_orders > 0)
+        return {
+            self._words(ngram): float(values[ngram]) for ngram in np.flatnonzero(wanted).tolist()
+        }
+
+    def _words(self, ngram: int) -> tuple[str, ...]:
         if ngram < 0:
             return ()
         record = self.occurrences.ngrams[ngram]
-        return (*self.words(record["prefix"]), self.batch.vocabulary.words[record["word"]])
+        return (*self._words(record["prefix"]), self.batch.vocabulary.words[record["word"]])
 
 
 class _Chains(NamedTuple):
@@ -204,14 +210,3 @@ def _sum_rows(occurrences: Occurrences, values: Singles, sums: Singles) -> None:
         for occurrence in range(occurrences.first[edge], occurrences.first[edge + 1]):
             for column in range(sums.shape[1]):
                 sums[edge, column] += values[occurrences.ids[occurrence], column]
-
-
-@kernel
-def _find_ngrams(table: Longs, tokens: Ids, offsets: Longs, sentence: int, ids: Ids) -> None:
-    for row in range(len(offsets) - 1):
-        for start in range(offsets[row], offsets[row + 1]):
-            ngram = -1 - sentence
-            for n in range(min(ids.shape[1], offsets[row + 1] - start)):
-                ids[start, n] = ngram = find(table, pack(ngram, tokens[start + n]))
-                if ngram == MISSING:
-                    break

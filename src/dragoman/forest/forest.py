@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import Array, Floats, Ids, Longs
+from dragoman.core.figures import save_figure
+from dragoman.core.types import Array, Floats, Ids, Longs, StrPath
 from dragoman.core.weights import Weights
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.derivations import DerivationArrays
@@ -133,6 +134,12 @@ class Forest:
         posteriors = edge_posteriors(self.arrays, self.edge_scores(weights), self._goals)
         kept = likely_edges(self.arrays, posteriors, self._goals, floor)
         return Forest(keep_edges(self.arrays, kept), self.vocabulary)
+
+    def save_image(self, weights: Weights | ArrayLike, path: StrPath) -> None:
+        """Draw a small forest, with each edge's words and posterior, as PNG, SVG or PDF."""
+        from dragoman.forest.drawing import draw_forest
+
+        save_figure(draw_forest(self.arrays, self.vocabulary, self.posteriors(weights)), path)
 
     @property
     def _goals(self) -> Longs:

@@ -1,7 +1,7 @@
 """Moses's n-best lists: `sentence ||| text ||| Name= values ... ||| total [||| links]`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
@@ -33,8 +33,12 @@ def format_entry(sentence: int, entry: Entry) -> str:
 
 def read_nbest(path: StrPath, encoding: str = "utf-8") -> Iterator[list[Entry]]:
     """Yield the entries of sentence 0, 1 and so on. A sentence that is left out has none."""
+    return parse_nbest(read_lines(path, encoding), path)
+
+
+def parse_nbest(lines: Iterable[str], path: StrPath) -> Iterator[list[Entry]]:
     current, entries = 0, list[Entry]()
-    for line, text in enumerate(read_lines(path, encoding), 1):
+    for line, text in enumerate(lines, 1):
         if not text.strip():
             continue
         try:

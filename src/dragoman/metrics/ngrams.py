@@ -36,6 +36,13 @@ def index_ngrams(text: Corpus, groups: Longs, order: int) -> NgramIndex:
         room = 4 * room + order
 
 
+def find_ngrams(table: Longs, text: Corpus, groups: Longs, order: int) -> Ids:
+    """(tokens, order) the ids in an index's table of those that start at each token, or MISSING."""
+    ids = np.full((len(text.tokens), order), MISSING, np.int32)
+    _find(table, text.tokens, text.offsets, groups, ids)
+    return ids
+
+
 def highest_counts(index: NgramIndex, text: Corpus) -> Floats:
     """For each n-gram, the most times that it occurs in one sentence of the indexed text."""
     occurrences = (row_of_each_value(text.offsets)[:, None] << 32) | index.ids
@@ -79,6 +86,18 @@ def _number(tokens: Ids, offsets: Longs, groups: Longs, table: Longs, ids: Ids) 
                 size += ngram == size
                 ids[start, n] = ngram
     return size
+
+
+@kernel
+def _find(table: Longs, tokens: Ids, offsets: Longs, groups: Longs, ids: Ids) -> None:
+    for sentence in range(len(groups)):
+        end = offsets[sentence + 1]
+        for start in range(offsets[sentence], end):
+            ngram = -1 - groups[sentence]
+            for n in range(min(ids.shape[1], end - start)):
+                ids[start, n] = ngram = find(table, pack(ngram, tokens[start + n]))
+                if ngram == MISSING:
+                    break
 
 
 @kernel
