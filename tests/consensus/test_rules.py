@@ -120,7 +120,7 @@ def test_the_choice_is_a_derivation_of_the_forest(shape, rule):
 
 def test_confidence_is_the_mean_posterior_of_the_ngrams_around_a_word():
     forest = Forest.from_candidates([["a", "b", "c"], ["a", "b", "d"]], np.log([[0.6], [0.4]]))
-    ((rated,),) = Decision(scale=1).ranked([forest], [1])
+    ((rated,),) = Decision(confidence_scale=1).ranked([forest], [1])
     assert rated.confidences == pytest.approx([(1 + 1 + 0.6) / 3, (1 + 0.8 + 0.6) / 3, 0.6])
 
 

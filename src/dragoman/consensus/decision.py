@@ -1,7 +1,7 @@
 """Choosing a translation from each sentence's forest."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +28,9 @@ class Rated(NamedTuple):
 class Decision:
     """A decision rule, with the settings of all the rules.
 
-    A derivation's probability follows `exp(scale * score)`. `weights` has, by rule, the weights
-    that differ from the defaults. `utility` is what "mbr" and "consensus" maximise.
+    A derivation's probability follows `exp(scale * score)`; word confidences need a flatter
+    distribution, so they have their own scale. `weights` has, by rule, the weights that differ from
+    the defaults. `utility` is what "mbr" and "consensus" maximise.
 
     >>> lines = [["a", "dog"], ["the", "cat"], ["the", "cat", "sat"]]
     >>> forest = Forest.from_candidates(lines, [[-1.0], [-1.1], [-1.2]])
@@ -38,9 +39,10 @@ class Decision:
     """
 
     rule: str = "viterbi"
-    scale: float = 1.0
+    scale: float = 2.0
     weights: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     utility: str = "bleu"
+    confidence_scale: float = 0.5
 
     def __post_init__(self) -> None:
         for rule in (self.rule, *self.weights):
@@ -49,6 +51,7 @@ class Decision:
             self.weights_of(rule)
         named_utility(self.utility)
         check_scale(self.scale)
+        check_scale(self.confidence_scale)
 
     def weights_of(self, rule: str) -> Weights:
         return RULES[rule].weights.updated(self.weights.get(rule, {}))
@@ -72,13 +75,14 @@ class Decision:
         for batch in batches(forests):
             hypotheses = Hypotheses.of(batch, weights, self.scale, self.utility)
             chosen = RULES[self.rule].choose(hypotheses, self.weights_of(self.rule))
+            flatter = replace(hypotheses, scale=self.confidence_scale)
             for sentence, (forest, words, edges) in enumerate(zip(batch, *chosen)):
                 features = forest.arrays.features[edges].sum(axis=0, dtype=np.float64)
                 score = float(forest.edge_scores(weights)[edges].sum())
                 others = forest.kbest(weights, count) if count != 1 else []
                 listed = [Derivation(words, features, score, edges)]
                 listed += [other for other in others if other.words != words][: count - 1]
-                confidences = hypotheses.confidences([each.words for each in listed], sentence)
+                confidences = flatter.confidences([each.words for each in listed], sentence)
                 yield list(map(Rated, listed, confidences))
 
 

@@ -144,9 +144,9 @@ def _by_order(values: Sequence[float], words: float, model: float) -> Weights:
 RULES = {
     "viterbi": Rule(viterbi, Weights({"words": 0, "model": 1})),
     "mbr": Rule(mbr, Weights({"gain": 1, "words": 0, "model": 0})),
-    "consensus": Rule(consensus, Weights({"gain": 1, "words": 0, "model": 0})),
-    "lattice-mbr": Rule(lattice_mbr, _by_order([0.31, 0.52, 0.87, 1.45], -1, 0)),
-    "variational": Rule(variational, _by_order([0.25, 0.25, 0.25, 0.25], 0.5, 0.5)),
+    "consensus": Rule(consensus, Weights({"gain": 1, "words": 0, "model": 1})),
+    "lattice-mbr": Rule(lattice_mbr, _by_order([1, 1, 1, 1], -2.2, 0.5)),
+    "variational": Rule(variational, _by_order([0.25, 0.25, 0.25, 0.25], 0.7, 0.3)),
 }
 
 
