@@ -30,7 +30,8 @@ _SHAPES = np.array([row[:2] for row in _SHAPES_AND_PRIORS])
 _LOG_PRIORS = np.log([row[2] for row in _SHAPES_AND_PRIORS])
 _FIRST_PAIRING = 2  # the shapes before it are omissions
 _CELLS_PER_CALL = 1 << 14
-_MOST_CELLS = 1 << 24  # a band is not widened beyond this
+_GROWTH = 3
+_MOST_CELLS = 1 << 25  # a band is not widened beyond this
 
 Odds = Callable[[Spans, Spans], Floats]
 
@@ -45,40 +46,48 @@ class _Band(NamedTuple):
     offsets: Longs  # (sources + 2,) each i's cells
 
     @classmethod
-    def around(cls, guide: Longs, width: int) -> "_Band":
-        """All within `width` of the boxes between the guide's points."""
-        rows, last = np.arange(guide[-1, 0] + 1), len(guide) - 1
-        before = (guide[:, 0].searchsorted(rows - width) - 1).clip(0, last)
-        after = guide[:, 0].searchsorted(rows + width, "right").clip(0, last)
-        return cls(guide[before, 1], offsets_from(guide[after, 1] + 1 - guide[before, 1]))
+    def around(cls, guide: Longs, widths: Longs) -> "_Band":
+        """The boxes between the guide's points, grown at each i by its width in every direction."""
+        rows, last = np.arange(len(widths)), len(guide) - 1
+        before = (guide[:, 0].searchsorted(rows - widths) - 1).clip(0, last)
+        after = guide[:, 0].searchsorted(rows + widths, "right").clip(0, last)
+        lows = np.maximum(guide[before, 1] - widths, 0)
+        highs = np.minimum(guide[after, 1] + widths, guide[-1, 1])
+        return cls(lows, offsets_from(highs + 1 - lows))
 
-    def crowds(self, points: Longs) -> bool:
-        """Whether a path comes near an edge that is not that of the documents."""
+    def crowded_rows(self, points: Longs) -> Longs:
+        """Where a path comes near an edge that is not that of the documents."""
         rows, columns = points.T
         lows = self.lows[rows]
         highs = lows + np.diff(self.offsets)[rows] - 1
         near_low, near_high = (columns - lows < 2) & (lows > 0), (highs - columns < 2)
-        return bool((near_low | near_high & (highs < columns[-1])).any())
+        return rows[near_low | near_high & (highs < columns[-1])]
 
 
-def best_path(guide: Longs, width: int, odds: Odds, threads: int | None) -> Path:
-    """Search around the guide; while the best path meets the band's edge, search wider."""
+def best_path(
+    guide: Longs, width: int, odds: Odds, threads: int | None, widen: bool = True
+) -> Path:
+    """Search around the guide; where the best path meets the band's edge, search again wider."""
+    widths = np.full(guide[-1, 0] + 1, width)
     while True:
-        band = _Band.around(guide, width)
+        band = _Band.around(guide, widths)
         cells = band.offsets[-1]
         scores = _bead_scores(band, odds, threads)
         best, shapes = np.full(cells, -np.inf), np.zeros(cells, np.uint8)
         points = np.empty((guide[-1].sum() + 1, 2), np.int64)
         guide = points[_viterbi(band, _SHAPES, scores, best, shapes, points) :]
-        if not band.crowds(guide) or 2 * cells > _MOST_CELLS:
+        crowded = band.crowded_rows(guide)
+        if not (widen and len(crowded)) or _GROWTH * cells > _MOST_CELLS:
             return Path(guide, best[-1])
-        width *= 2
+        width *= _GROWTH
+        rows, reach = np.arange(len(widths)), _GROWTH * width
+        widths[crowded.searchsorted(rows - reach) < crowded.searchsorted(rows + reach)] = width
 
 
 def through(anchors: Array, step: int) -> Longs:
-    """A guide along straight lines between points, with one of its own every `step` sentences."""
+    """A guide along straight lines between points, cut into boxes whose short side is `step`."""
     lines = [
-        np.linspace(start, end, max(end - start) // step + 1, endpoint=False)
+        np.linspace(start, end, min(end - start) // step + 1, endpoint=False)
         for start, end in pairwise(anchors)
     ]
     return np.concatenate([*lines, anchors[-1:]]).astype(np.int64)

@@ -20,8 +20,9 @@ from dragoman.text.vocabulary import UNKNOWN
 
 MAX_SENTENCES = 500_000  # in one document
 _GUIDE_STEP = 40
-_FIRST_WIDTH, _LATER_WIDTH = 10, 4
+_FIRST_WIDTH, _LATER_WIDTH = 5, 2
 _RARE = 3  # occurrences of a word that anchors the search
+_LINES_PER_ANCHOR = 100  # with anchors this close, the first pass keeps to them
 _LEXICAL_PASSES = 2
 _LEXICAL_WEIGHT = 0.7  # words are not independent witnesses
 
@@ -72,25 +73,28 @@ class _Search(NamedTuple):
     threads: int | None
 
     def run(self) -> list[Longs]:
-        guides = [through(self._anchors(*box), _GUIDE_STEP) for box in pairwise(self.origins)]
+        anchors = [self._anchors(*box) for box in pairwise(self.origins)]
+        guides = [through(points, _GUIDE_STEP) for points in anchors]
+        # Left to themselves, lengths smear a long omission over its surroundings.
+        widen = sum(map(len, anchors)) * _LINES_PER_ANCHOR < self.origins[-1].min()
         # The first ratio is right if sentences were merged, and the second if many are missing.
         ratios = [
             (self.target.ends[-1] + 1) / (self.source.ends[-1] + 1),
             length_ratio(self.source.lengths, self.target.lengths),
         ]
         ratios = ratios[: 1 if abs(np.log(ratios[0] / ratios[1])) < 0.05 else 2]
-        attempts = (self._paths(guides, _FIRST_WIDTH, ratio, None) for ratio in ratios)
+        attempts = (self._paths(guides, _FIRST_WIDTH, ratio, None, widen) for ratio in ratios)
         paths = max(attempts, key=lambda paths: sum(path.score for path in paths))
         for _ in range(_LEXICAL_PASSES):
             guides = [path.points for path in paths]
             pairs = np.concatenate([_one_to_one(g) + at for g, at in zip(guides, self.origins)])
             ratio = length_ratio(self.source.lengths[pairs[:, 0]], self.target.lengths[pairs[:, 1]])
             lexicon = Lexicon.learn(self.source.stems, self.target.stems, pairs, self.threads)
-            paths = self._paths(guides, _LATER_WIDTH, ratio, lexicon)
+            paths = self._paths(guides, _LATER_WIDTH, ratio, lexicon, widen=True)
         return [path.points for path in paths]
 
     def _paths(
-        self, guides: list[Longs], width: int, ratio: float, lexicon: Lexicon | None
+        self, guides: list[Longs], width: int, ratio: float, lexicon: Lexicon | None, widen: bool
     ) -> list[Path]:
         def path(guide: Longs, origin: Longs) -> Path:
             def odds(*local: Spans) -> Floats:
@@ -101,7 +105,7 @@ class _Search(NamedTuple):
                 by_length = length_odds(lengths[0], lengths[1], ratio)
                 return by_length + _LEXICAL_WEIGHT * lexicon.odds(*spans) if lexicon else by_length
 
-            return best_path(guide, width, odds, self.threads)
+            return best_path(guide, width, odds, self.threads, widen)
 
         return list(map(path, guides, self.origins))
 
