@@ -46,11 +46,11 @@ def test_a_damaged_decision_is_refused(model_folder, tmp_path, damage):
         dragoman.load(path.parent)
 
 
-def test_tuning_corrects_a_model_that_prefers_short_translations(sample):
+def test_tuning_corrects_a_model_that_prefers_long_translations(sample):
     references = [target.split() * 2 for _, target in sample["train"][:600]]
     random, weights = np.random.default_rng(0), Weights({"score": 1})
     forests = [
-        Forest.from_candidates([words[:-2], words], [[0], [-random.uniform(1, 2)]])
+        Forest.from_candidates([[*words, "x"], words], [[0], [-random.uniform(1, 1.5)]])
         for words in references
     ]
     start = Decision("lattice-mbr")

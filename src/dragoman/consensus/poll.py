@@ -13,6 +13,7 @@ from dragoman.metrics.ngrams import count_matches, find_ngrams, ngram_totals
 from dragoman.metrics.scores import BLEU_ORDER
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
+from dragoman.text.vocabulary import Vocabulary
 
 SUMMARIES = ("bias", "support", "opposition", "repeat", "support of parts")
 _LEAST_SUPPORT = 1e-3
@@ -70,11 +71,20 @@ class Poll:
         return np.column_stack([shares, has_parts * (1 - shares), *summaries]).astype(np.float32)
 
     @cached_property
-    def words(self) -> Ids:
-        """(claims, order) the words of each claim's n-gram, then MISSING."""
-        places = np.arange(BLEU_ORDER)
-        words = self.text.tokens.take(self._starts[:, None] + places, mode="clip")
-        return np.where(places <= self.orders[:, None], words, MISSING)
+    def terms(self) -> tuple[Vocabulary, Ids]:
+        """Words and pairs of words, and a row of those in each claim, padded with MISSING."""
+        vocabulary, tokens = self.text.vocabulary.words, self.text.tokens.astype(np.int64)
+        keys, pairs = np.unique(tokens << 32 | np.roll(tokens, -1), return_inverse=True)
+        spelled = [
+            f"{vocabulary[key >> 32]} {vocabulary[key & 0xFFFFFFFF]}" for key in keys.tolist()
+        ]
+        places, last = np.arange(BLEU_ORDER), self.orders[:, None]
+        positions = np.minimum(self._starts[:, None] + places, len(tokens) - 1)
+        rows = [
+            np.where(places <= last, tokens[positions], MISSING),
+            np.where(places < last, len(vocabulary) + pairs[positions], MISSING)[:, :-1],
+        ]
+        return Vocabulary(vocabulary + spelled), np.hstack(rows, dtype=np.int32)
 
     def truths(self, references: Corpus) -> Flags:
         """Which claims hold, given the tokens of each sentence's reference."""

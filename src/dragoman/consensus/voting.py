@@ -28,8 +28,8 @@ class Voting:
     """
 
     weights: Floats  # (orders, features of a `Poll`)
-    vocabulary: Vocabulary
-    word_weights: Floats  # how much likelier an n-gram is with each word in it, as log odds
+    vocabulary: Vocabulary  # of terms: words and pairs of words
+    term_weights: Floats  # how much likelier an n-gram is with each term in it, as log odds
     precisions: Floats  # (orders,)
     word_bonus: float  # stands in for the brevity penalty
 
@@ -51,18 +51,21 @@ class Voting:
     def learn(cls, polls: Sequence[Poll], references: Sequence[Corpus], splice: bool) -> "Voting":
         """From polls, and the tokens of their sentences' references."""
         numbering = Numbering()
-        words = [np.append(numbering.encode(p.text.vocabulary.words), -1)[p.words] for p in polls]
+        terms = [
+            np.append(numbering.encode(names.words), -1)[ids]
+            for names, ids in (poll.terms for poll in polls)
+        ]
         claims = Claims(
             np.concatenate([poll.features for poll in polls]),
             np.concatenate([poll.orders for poll in polls]),
-            np.concatenate(words),
+            np.concatenate(terms),
         )
         truths = np.concatenate([poll.truths(each) for poll, each in zip(polls, references)])
         systems = polls[0].system_count
-        weights, word_weights = fit(claims, truths, 2 * systems, len(numbering))
+        weights, term_weights = fit(claims, truths, 2 * systems, len(numbering))
         votes = claims.features[:, :systems].sum(axis=1)
         right, cast = (sum_by(claims.orders, each, BLEU_ORDER) for each in (votes * truths, votes))
-        voting = cls(weights, numbering.vocabulary(), word_weights, (right + 1) / (cast + 2), 0.5)
+        voting = cls(weights, numbering.vocabulary(), term_weights, (right + 1) / (cast + 2), 0.5)
         wanted = sum(len(each.tokens) for each in references)
         for step in range(_BISECTIONS):
             is_short = sum(voting._length(poll, splice) for poll in polls) < wanted
@@ -82,8 +85,8 @@ class Voting:
         ]
 
     def save(self, path: StrPath) -> None:
-        fields = {"words": self.vocabulary.words, "word_bonus": self.word_bonus}
-        arrays = {name: getattr(self, name) for name in ("weights", "word_weights", "precisions")}
+        fields = {"terms": self.vocabulary.words, "word_bonus": self.word_bonus}
+        arrays = {name: getattr(self, name) for name in ("weights", "term_weights", "precisions")}
         save_arrays(path, FORMAT, fields, arrays)
 
     @classmethod
@@ -91,18 +94,18 @@ class Voting:
         stored = load_arrays(path, FORMAT)
         voting = cls(
             stored.array("weights", np.float64, 2),
-            Vocabulary(stored.strings("words")),
-            stored.array("word_weights", np.float64),
+            Vocabulary(stored.strings("terms")),
+            stored.array("term_weights", np.float64),
             stored.array("precisions", np.float64),
             stored.field("word_bonus", float),
         )
         shape = (BLEU_ORDER, 2 * max(voting.system_count, 1) + len(SUMMARIES))
         stored.require(voting.weights.shape == shape, "weights")
-        stored.require(len(voting.word_weights) == len(voting.vocabulary), "word_weights")
+        stored.require(len(voting.term_weights) == len(voting.vocabulary), "term_weights")
         precisions = voting.precisions
         is_positive = (precisions > 1 / _LARGEST_WEIGHT).all()
         stored.require(len(precisions) == BLEU_ORDER and is_positive, "precisions")
-        numbers = np.concatenate([voting.weights.ravel(), voting.word_weights, [voting.word_bonus]])
+        numbers = np.concatenate([voting.weights.ravel(), voting.term_weights, [voting.word_bonus]])
         stored.require((np.abs(numbers) < _LARGEST_WEIGHT).all(), "weights")
         return voting
 
@@ -113,9 +116,10 @@ class Voting:
 
     def _search(self, poll: Poll, splice: bool) -> tuple[list[int], dict[int, Words]]:
         """Each sentence's best candidate, and any better text spliced from several."""
-        known = self.vocabulary.encode(poll.text.vocabulary.words)
-        word_weights = np.append(self.word_weights, 0.0)[known]
-        logits = Claims(poll.features, poll.orders, poll.words).logits(self.weights, word_weights)
+        names, terms = poll.terms
+        known = self.vocabulary.encode(names.words)
+        term_weights = np.append(self.term_weights, 0.0)[known]
+        logits = Claims(poll.features, poll.orders, terms).logits(self.weights, term_weights)
         counts = sum_by(poll.ngrams, sigmoid(logits), poll.candidates.index.size)
 
         def gain(chunks: Ids, offsets: Longs, sentences: Longs) -> Floats:

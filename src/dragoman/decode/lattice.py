@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragoman.core.compile import kernel
-from dragoman.core.ragged import offsets_from, take_rows
-from dragoman.core.types import Array, Ids, Singles
+from dragoman.core.hashtable import new_table, set_default
+from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.core.weights import Weights
 from dragoman.decode.hypotheses import ARCS, GOAL, NONE, Graph, Scorer, extend, orientation_after
 from dragoman.decode.options import Batch
@@ -68,23 +68,56 @@ def build_lattice(
     """The part of a graph that leads to its goal. Its hypotheses must be in topological order."""
     arcs = graph.arcs[: graph.sizes[ARCS]]
     arcs, node_of = useful_arcs(arcs, arcs["tail"][:, np.newaxis], graph.sizes[GOAL])
-    features = np.zeros((len(arcs) + 1, len(weights)), np.float32)
-    _fill_features(scorer, graph, batch.rules, arcs, len(spans), features[1:])
-    rules = batch.options.options["rule"][arcs["option"]]
-    word_ids, offsets = take_rows(batch.word_ids, batch.rules.first_symbol, rules)
-    distinct, local_ids = np.unique(word_ids, return_inverse=True)
-    labels = np.arange(NONE, len(arcs), dtype=np.int32)
-    first_tail = np.append(np.int32(0), labels + 1)
+    edges, options = len(arcs) + 1, batch.options.options
+    words = int((options["stop"][arcs["option"]] - options["first"][arcs["option"]]).sum())
     arrays = ForestArrays(
-        first_edge=offsets_from(np.bincount(np.append(0, node_of[arcs["head"]]))).astype(np.int32),
-        first_tail=first_tail,
-        tails=node_of[arcs["tail"]],
-        first_symbol=(np.append(0, offsets) + first_tail).astype(np.int32),
-        symbols=np.insert(local_ids.astype(np.int32), offsets[:-1], _THE_TAIL),
-        features=features,
-        labels=labels,
+        first_edge=np.empty(node_of[-1] + 2, np.int32),
+        first_tail=np.empty(edges + 1, np.int32),
+        tails=np.empty(edges - 1, np.int32),
+        first_symbol=np.empty(edges + 1, np.int32),
+        symbols=np.empty(edges - 1 + words, np.int32),
+        features=np.zeros((edges, len(weights)), np.float32),
+        labels=np.arange(NONE, len(arcs), dtype=np.int32),
     )
-    return Lattice(Forest(arrays, Vocabulary(batch.spell(distinct))), arcs, batch, weights)
+    _fill_features(scorer, graph, batch.rules, arcs, len(spans), arrays.features[1:])
+    _lay_out(arcs, node_of, options, batch.word_ids, arrays)
+    distinct = np.empty(words, np.int32)
+    count = _renumber_words(arrays.symbols, new_table(words), distinct)
+    return Lattice(Forest(arrays, Vocabulary(batch.spell(distinct[:count]))), arcs, batch, weights)
+
+
+@kernel
+def _lay_out(
+    arcs: Array, node_of: Ids, options: Array, word_ids: Ids, forest: ForestArrays
+) -> None:
+    """An empty edge into the first node, then an edge for each arc."""
+    forest.first_edge[0], forest.first_edge[1] = 0, 1
+    forest.first_tail[0] = forest.first_tail[1] = forest.first_symbol[0] = forest.first_symbol[
+        1
+    ] = 0
+    slot = 0
+    for index in range(len(arcs)):
+        arc = arcs[index]
+        forest.tails[index], forest.symbols[slot] = node_of[arc.tail], _THE_TAIL
+        slot += 1
+        for word in range(options[arc.option].first, options[arc.option].stop):
+            forest.symbols[slot] = word_ids[word]
+            slot += 1
+        forest.first_edge[node_of[arc.head] + 1] = index + 2
+        forest.first_tail[index + 2], forest.first_symbol[index + 2] = index + 1, slot
+
+
+@kernel
+def _renumber_words(symbols: Ids, table: Longs, distinct: Ids) -> int:
+    """Number the words from zero, listing their old ids in `distinct`; return how many."""
+    count = 0
+    for slot in range(len(symbols)):
+        word = symbols[slot]
+        if word >= 0:
+            symbols[slot] = set_default(table, word, count)
+            distinct[count] = word
+            count += symbols[slot] == count
+    return count
 
 
 @kernel
