@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import cast
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import is_gzipped
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath, is_gzipped
 
 MAX_LINE_CHARACTERS = 1 << 24
 _BLOCK_BYTES = 1 << 20

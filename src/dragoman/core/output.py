@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath, is_gzipped
 
 
 @contextmanager
@@ -90,10 +90,6 @@ def write_lines(path: StrPath, lines: Iterable[str]) -> None:
     """Write UTF-8 lines, each ended by LF."""
     with open_output(path) as file:
         file.writelines(f"{line}\n".encode() for line in lines)
-
-
-def is_gzipped(path: StrPath) -> bool:
-    return str(path).lower().endswith(".gz")
 
 
 def _draft_beside(destination: Path) -> Path:

@@ -1,10 +1,11 @@
 """Names for the array types that kernels take."""
 
-from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dragoman.core.paths import StrPath as StrPath
 
 Array: TypeAlias = NDArray[Any]
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -13,5 +14,3 @@ Ids: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 Singles: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.float64]
-
-StrPath: TypeAlias = str | PathLike[str]

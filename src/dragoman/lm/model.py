@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import is_gzipped
+from dragoman.core.paths import is_gzipped
 from dragoman.core.progress import stage
 from dragoman.core.storage import MAGIC, Format, damaged, load_arrays, save_arrays
 from dragoman.core.threads import parallel_map
