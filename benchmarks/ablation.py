@@ -37,8 +37,7 @@ VARIANTS = {
     "no class model": Recipe(class_model=False),
     "no bilingual model": Recipe(bilingual_model=False),
     "no rarity or unlinked counts": Recipe(extraction=Extraction(reliability=False)),
-    "orientations by word": Recipe(extraction=Extraction(hierarchical=False)),
-    "none of the four": Recipe("phrase", 5, Extraction(7, False, False), False, False),
+    "none of the three": Recipe("phrase", 5, Extraction(reliability=False), False, False),
 }
 
 

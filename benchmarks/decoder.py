@@ -23,7 +23,7 @@ from dragoman.translator.models import Recipe
 
 SENTENCES = 30_000
 THREADS = 2
-MOSES_FEATURES = Recipe("phrase", 5, Extraction(7, False, False), False, False)
+MOSES_FEATURES = Recipe("phrase", 5, Extraction(reliability=False), False, False)
 
 
 def export(folder):

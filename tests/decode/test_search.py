@@ -20,7 +20,7 @@ from dragoman.rules.build import Extraction, build_table
 from dragoman.text.corpus import Corpus
 
 
-def random_decoder(seed, hierarchical=False):
+def random_decoder(seed):
     rng = random.Random(seed)
     sources = [rng.choices("abcd", k=rng.randint(1, 3)) for _ in range(7)]
     targets = [rng.choices("wxyz", k=rng.randint(1, 3)) for _ in range(7)]
@@ -29,7 +29,7 @@ def random_decoder(seed, hierarchical=False):
         for s, t in zip(sources, targets)
     ]
     sides = [Corpus.from_sentences(side) for side in (sources, targets)]
-    table = build_table(*sides, Alignments.from_lists(links), Extraction(2, hierarchical))
+    table = build_table(*sides, Alignments.from_lists(links), Extraction(2))
     readers = {}
     for name, order in (("lm", 3), ("other", 2)):
         text = [rng.choices("wxyz", k=5) for _ in range(15)]
@@ -39,7 +39,7 @@ def random_decoder(seed, hierarchical=False):
     weights |= {"lm": rng.random(), "other": rng.random(), "unknown": 1}
     search = Search(beam=20_000, distortion_limit=rng.choice([0, 2, 3, 6]), table_limit=100)
     source = Source(rng.choices("abcd?", [3, 3, 3, 3, 1], k=4))
-    return Decoder(table, readers, Weights(weights), hierarchical, search), source
+    return Decoder(table, readers, Weights(weights), search), source
 
 
 def derivations(decoder, words, done=()):
@@ -59,20 +59,12 @@ def derivations(decoder, words, done=()):
             yield from derivations(decoder, words, (*done, (start, end, rule)))
 
 
-def orientation(decoder, covered, last, start, end):
-    if not decoder.hierarchical:
-        return 0 if start == last[1] else 1 if end == last[0] else 2
-    if start >= last[1]:
-        return 0 if covered >= set(range(last[1], start)) else 2
-    return 1 if covered >= set(range(end, last[0])) else 2
-
-
 def describe(decoder, words, derivation):
     """The words and feature values of a derivation, worked out from their definitions."""
     table, reordering = np.zeros(len(decoder.table.feature_names)), np.zeros(6)
-    output, covered, last, jumps, copies = [], set(), (0, 0, None), 0, 0
+    output, last, jumps, copies = [], (0, 0, None), 0, 0
     for start, end, rule in derivation:
-        turn = orientation(decoder, covered, last, start, end)
+        turn = 0 if start == last[1] else 1 if end == last[0] else 2
         if rule:
             table += rule.features
             reordering[turn] += rule.reordering[turn]
@@ -81,7 +73,6 @@ def describe(decoder, words, derivation):
         output += rule.target if rule else [words[start]]
         copies += rule is None
         jumps += abs(start - last[1])
-        covered |= set(range(start, end))
         last = (start, end, rule)
     models = [reader.model.ln_probability(output) for reader in decoder.readers.values()]
     penalties = [-len(output), len(derivation), -100 * copies]
@@ -96,10 +87,9 @@ def best_of_each_output(decoder, source):
     return best
 
 
-@pytest.mark.parametrize("hierarchical", [False, True])
-@pytest.mark.parametrize("seed", range(12))
-def test_searches_and_lattice_equal_enumeration(seed, hierarchical):
-    decoder, source = random_decoder(seed, hierarchical)
+@pytest.mark.parametrize("seed", range(20))
+def test_searches_and_lattice_equal_enumeration(seed):
+    decoder, source = random_decoder(seed)
     expected = best_of_each_output(decoder, source)
     top = pytest.approx(max(expected.values()), abs=1e-3)
     assert next(decoder.best([source])).score == top
@@ -116,7 +106,7 @@ def test_searches_and_lattice_equal_enumeration(seed, hierarchical):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_each_derivation_has_the_features_of_its_phrases(seed):
-    decoder, source = random_decoder(seed, seed % 2 == 1)
+    decoder, source = random_decoder(seed)
     lattice = next(decoder.lattices([source]))
     for found in lattice.forest.kbest(decoder.weights, 20, distinct=False):
         steps = []

@@ -14,7 +14,7 @@ from dragoman.rules.symbols import Symbols
 from dragoman.rules.words import linked_word_table
 from dragoman.text.corpus import Corpus
 
-PLAIN = Extraction(3, hierarchical=False, reliability=False, prune=False)
+PLAIN = Extraction(3, reliability=False, prune=False)
 
 
 def random_bitext(seed, pairs=12):
@@ -73,24 +73,6 @@ def test_pairs_probabilities_and_orientations_match_enumeration(seed):
         assert np.exp(rule.features[::2]) == pytest.approx([count / n for n in totals], rel=1e-5)
         expected = orientations[source, target] / (count + 1.5)
         assert np.exp(rule.reordering) == pytest.approx(expected, rel=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_block_orientations_match_enumeration_on_permutations(seed):
-    order = random.Random(seed).sample(range(7), 7)
-    source, target, links = list("abcdefg"), list("tuvwxyz"), list(enumerate(order))
-    found = [*blocks(source, target, links), (-1, 0, -1, 0), (7, 8, 7, 8)]
-    settings = Extraction(3, hierarchical=True, prune=False)
-    for rule in table_of([source], [target], [links], settings):
-        a, c = source.index(rule.source[0]), target.index(rule.target[0])
-        b, d = a + len(rule.source), c + len(rule.target)
-        before = [0 if x[1] == a else 1 for x in found if x[3] == c and (x[1] == a or x[0] == b)]
-        after = [0 if x[0] == b else 1 for x in found if x[2] == d and (x[0] == b or x[1] == a)]
-        # The ends of the sentence can only be in line.
-        before = [0 if a == 0 else 2] if c == 0 else before
-        after = [0 if b == 7 else 2] if d == 7 else after
-        assert np.argmax(rule.reordering[:3]) == min(before, default=2)
-        assert np.argmax(rule.reordering[3:]) == min(after, default=2)
 
 
 def test_lexical_weights_average_links_and_use_the_null_word():

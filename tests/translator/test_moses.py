@@ -74,10 +74,9 @@ def test_an_imported_model_scores_as_moses_does(data, cli, tmp_path):
                     assert by_text[entry.text].features[name] == pytest.approx(values, abs=2e-3)
 
 
-@pytest.mark.parametrize("hierarchical", [False, True])
-def test_export_then_import_keeps_translations(sample, tmp_path, hierarchical):
+def test_export_then_import_keeps_translations(sample, tmp_path):
     pairs = [*sample["train"], *[("a | b & [c] < d", "a | b & [c] < d")] * 2]
-    recipe = Recipe("phrase", 3, Extraction(hierarchical=hierarchical), False, False)
+    recipe = Recipe("phrase", 3, Extraction(), False, False)
     ours = dragoman.train(pairs, "fr", "en", model=recipe)
     sentences = [source for source, _ in [*sample["test"], pairs[-1]]]
     dragoman.export_moses(ours, tmp_path / "moses", only_for=sentences)

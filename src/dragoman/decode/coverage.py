@@ -80,17 +80,7 @@ def future_score(sentence: Sentence, gap: int, mask: int) -> float:
 
 
 @kernel(inline=True)
-def phrase_orientation(last_start: int, last_end: int, start: int, end: int) -> int:
+def orientation_after(last_start: int, last_end: int, start: int, end: int) -> int:
     if start == last_end:
         return MONOTONE
     return SWAP if end == last_start else DISCONTINUOUS
-
-
-@kernel(inline=True)
-def block_orientation(gap: int, mask: int, last_end: int, start: int, end: int) -> int:
-    """Translated words between two phrases join the first one's block (Cherry et al. 2012)."""
-    low, high = (max(last_end, gap), start) if start >= last_end else (end, last_end)
-    between = span_bits(gap, low, high)
-    if mask & between != between:
-        return DISCONTINUOUS
-    return MONOTONE if start >= last_end else SWAP

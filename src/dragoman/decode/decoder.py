@@ -88,7 +88,6 @@ class Decoder:
     table: RuleTable
     readers: Mapping[str, Reader]  # the language models, by feature name
     weights: Weights
-    hierarchical: bool = False  # the table's orientations are between blocks, not phrases
     search: Search = Search()
 
     def __post_init__(self) -> None:
@@ -173,7 +172,7 @@ class Decoder:
 
     def _search_stacks(self, sources: Sequence[Source]) -> Iterator[_Stacks]:
         batch, search = self.options(sources), self.search
-        scorer = Scorer(batch.options, self.models, self.weights[DISTORTION], self.hierarchical)
+        scorer = Scorer(batch.options, self.models, self.weights[DISTORTION])
         estimates = np.ascontiguousarray(batch.options.options["estimate"])
         words, limit = max(map(len, batch.spans)), search.distortion_limit
         work = new_workspace(search.beam, words, limit, batch.spans[0].shape[1])

@@ -7,7 +7,7 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix, pack, set_default
 from dragoman.core.types import Array, Floats, Longs
-from dragoman.decode.coverage import block_orientation, cover, phrase_orientation
+from dragoman.decode.coverage import cover, orientation_after
 from dragoman.decode.language_models import MAX_MODELS, Models, score_after
 from dragoman.decode.options import Options
 from dragoman.lm.query import advance
@@ -40,7 +40,6 @@ class Scorer(NamedTuple):
     options: Options
     models: Models
     distortion_weight: float
-    hierarchical: bool  # orientations are taken between blocks rather than phrases
 
 
 class Graph(NamedTuple):
@@ -70,16 +69,9 @@ def begin(scorer: Scorer, graph: Graph) -> None:
 
 
 @kernel(inline=True)
-def orientation_after(scorer: Scorer, last: Record, start: int, end: int) -> int:
-    if scorer.hierarchical:
-        return block_orientation(last.gap, last.mask, last.end, start, end)
-    return phrase_orientation(last.start, last.end, start, end)
-
-
-@kernel(inline=True)
 def placement_score(scorer: Scorer, last: Record, option: Record, start: int, end: int) -> float:
     """The distortion and reordering scores of putting an option after a hypothesis."""
-    orientation = orientation_after(scorer, last, start, end)
+    orientation = orientation_after(last.start, last.end, start, end)
     jump = scorer.distortion_weight * abs(start - last.end)
     return last.next[orientation] + option.previous[orientation] - jump
 
@@ -97,7 +89,7 @@ def extend(scorer: Scorer, graph: Graph, arc: Record, words: int) -> int:
     for orientation in range(ORIENTATIONS):
         new.next[orientation] = option.next[orientation]
     score = last.score + option.score + placement_score(scorer, last, option, arc.start, arc.end)
-    can_swap = not scorer.hierarchical and new.gap < new.start
+    can_swap = new.gap < new.start
     key = mix(mix(option.next_key, new.mask), pack(new.gap, new.end))
     key = mix(key, new.start if can_swap else NONE)
     for index in range(len(models.weights)):

@@ -8,7 +8,8 @@ from dragoman.core.compile import kernel
 from dragoman.core.hashtable import new_table, set_default
 from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.core.weights import Weights
-from dragoman.decode.hypotheses import ARCS, GOAL, NONE, Graph, Scorer, extend, orientation_after
+from dragoman.decode.coverage import orientation_after
+from dragoman.decode.hypotheses import ARCS, GOAL, NONE, Graph, Scorer, extend
 from dragoman.decode.options import Batch
 from dragoman.decode.results import Phrase
 from dragoman.forest.arrays import ForestArrays
@@ -142,7 +143,7 @@ def _fill_features(
         for column in range(static):
             features[edge, column] = rules.features[rule, column]
         if rules.reordering.shape[1]:
-            previous = orientation_after(scorer, last, arc.start, arc.end)
+            previous = orientation_after(last.start, last.end, arc.start, arc.end)
             features[edge, static + previous] = rules.reordering[rule, previous]
             if last.best_arc != NONE:
                 last_rule, following = (

@@ -39,10 +39,9 @@ _OCCURRENCES_PER_SHARD = 16_384
 
 @dataclass(frozen=True)
 class Extraction:
-    """With the three switches off, the tables are those of Moses's `wbe-msd-bidirectional-fe`."""
+    """With both switches off, the tables are those of Moses's `wbe-msd-bidirectional-fe`."""
 
     longest: int = 7  # words on either side of a phrase pair
-    hierarchical: bool = True  # orientations between blocks of any size, not between words
     reliability: bool = True  # add RELIABILITY_SCORES
     prune: bool = True  # keep only the best credible translations of each phrase
 
@@ -96,7 +95,7 @@ def build_table(
         sides = link_sides(source, target, alignments, threads)
         target_phrases, target_counts = _number_targets(sides[1].words, settings.longest)
         job = _Job(
-            Bitext(*sides, target_phrases, settings.hierarchical),
+            Bitext(*sides, target_phrases),
             np.insert(symbols.tokens, target.offsets, BOUNDARY),
             Marks(word_marks(source.vocabulary), word_marks(target.vocabulary)),
             settings,

@@ -12,10 +12,16 @@ from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix, new_table, pack, set_default
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.types import Array, Flags, Ids, Longs
-from dragoman.rules.linked import MAX_TOKENS, Side, is_unlinked, links_from
-from dragoman.rules.orientation import block_orientation, links_within, word_orientation
+from dragoman.rules.linked import (
+    MAX_TOKENS,
+    Side,
+    are_linked,
+    is_unlinked,
+    links_from,
+    links_within,
+)
 from dragoman.rules.phrases import Level
-from dragoman.rules.table import ORIENTATIONS
+from dragoman.rules.table import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 
 _LOOKAHEAD = 8
 
@@ -48,7 +54,6 @@ class Bitext(NamedTuple):
     source: Side
     target: Side
     target_phrases: Ids  # (target positions, longest) by start and length - 1
-    hierarchical: bool  # take orientations from blocks rather than from words
 
 
 class _Counts(NamedTuple):
@@ -162,18 +167,24 @@ def _count(bitext: Bitext, occurrences: Array, length: int, counts: _Counts) -> 
         pair.target_length = found.target_length
         pair.count += 1
         left, right = found.source_start - 1, found.source_start + length
-        before = _orientation(bitext, found.target_start - 1, left, right)
-        after = _orientation(bitext, found.target_start + found.target_length, right, left)
+        before = _orientation(bitext.target, found.target_start - 1, left, right)
+        after = _orientation(bitext.target, found.target_start + found.target_length, right, left)
         pair.orientations[before] += 1
         pair.orientations[ORIENTATIONS + after] += 1
         _vote(bitext, counts, number, found.source_start, length, found.target_start)
 
 
 @kernel(inline=True)
-def _orientation(bitext: Bitext, neighbour: int, inline: int, crossed: int) -> int:
-    if bitext.hierarchical:
-        return block_orientation(bitext.source, bitext.target, neighbour, inline, crossed)
-    return word_orientation(bitext.target, neighbour, inline, crossed)
+def _orientation(target: Side, neighbour: int, inline: int, crossed: int) -> int:
+    """From the links at the phrase's corners, as in Moses's `wbe-msd`.
+
+    `neighbour` is the target position beside the phrase; `inline` is the source position on the
+    same side of the phrase, and `crossed` the one on the other side.
+    """
+    is_inline = are_linked(target.tokens, neighbour, inline)
+    if is_inline == are_linked(target.tokens, neighbour, crossed):
+        return DISCONTINUOUS
+    return MONOTONE if is_inline else SWAP
 
 
 @kernel(inline=True)

@@ -108,3 +108,12 @@ def links_from(tokens: Array, position: int, origin: int) -> int:
     """A token's links as bits, counted from the start of a phrase that holds them all."""
     token = tokens[position]
     return 0 if token.high < 0 else int(np.int64(token.mask) << (token.low - origin))
+
+
+@kernel(inline=True)
+def links_within(tokens: Array, first: int, last: int, low: int, high: int) -> bool:
+    """Whether all the links of tokens `first` to `last` end in `low` to `high`, inclusive."""
+    for position in range(first, last + 1):
+        if tokens[position].low < low or tokens[position].high > high:
+            return False
+    return True

@@ -148,7 +148,7 @@ def estimate(
         weights[LM], weights[EXTRA_LM] = 0.7 * weights[LM], 0.3 * weights[LM]
     in_order = Weights({name: weights[name] for name in feature_names(table, readers)})
     search = Search(distortion_limit=_SPAN_LIMIT) if table.has_gaps else Search()
-    return Decoder(table, readers, in_order, recipe.extraction.hierarchical, search)
+    return Decoder(table, readers, in_order, search)
 
 
 def _extracted_table(

@@ -94,7 +94,7 @@ def extract_moses_tables(
 ) -> None:
     """Write Moses's tables, with its plain settings, from files of tokens and of word links."""
     _check_new(folder)
-    plain = Extraction(longest, hierarchical=False, reliability=False, prune=False)
+    plain = Extraction(longest, reliability=False, prune=False)
     sides = [
         corpus_from_lines(lines, threads).map_words(unescape)
         for lines in read_sides(source, target, encoding)
@@ -147,7 +147,7 @@ def _features(decoder: Decoder) -> Iterator[Feature]:
             limit = str(decoder.search.table_limit)
             kind, settings = TABLE_KIND, table | {"path": _PHRASES, "table-limit": limit}
         elif label == REORDERING_NAME:
-            model_type = f"{'hier' if decoder.hierarchical else 'wbe'}-msd-bidirectional-fe-allff"
+            model_type = "wbe-msd-bidirectional-fe-allff"
             kind, settings = REORDERING_KIND, table | {"type": model_type, "path": _ORIENTATIONS}
         elif names[0] in decoder.readers:
             order = str(decoder.readers[names[0]].model.order)

@@ -23,7 +23,7 @@ from dragoman.translator.translator import Translator
 
 _BEAM = 200  # the size of Moses's own stacks
 _MODEL_KINDS = ("KENLM", "SRILM", "IRSTLM")
-_REORDERING_TYPE = re.compile(r"(wbe-|phrase-|hier-)?msd-bidirectional-fe(-allff)?")
+_REORDERING_TYPE = re.compile(r"(wbe-|phrase-)?msd-bidirectional-fe(-allff)?")
 _FACTOR_SETTINGS = ("factor", "input-factor", "output-factor")
 
 log = logging.getLogger(__name__)
@@ -66,8 +66,7 @@ def import_moses(
         model.vocabulary = Vocabulary(list(map(unescape, model.vocabulary.words)))
         readers[name] = Reader(model, model.encode(table.target_vocabulary.words))
     in_order = Weights({name: weights[name] for name in feature_names(table, readers)})
-    hierarchical = any(feature.settings["type"].startswith("hier") for feature in reorderings)
-    decoder = Decoder(table, readers, in_order, hierarchical, search)
+    decoder = Decoder(table, readers, in_order, search)
     return Translator(Texts(source, target, tokenized=True), decoder)
 
 

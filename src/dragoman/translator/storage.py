@@ -59,7 +59,6 @@ def save_manifest(path: StrPath, texts: Texts, decoder: Decoder, decision: Decis
         "version": FORMAT.version,
         "text": asdict(texts),
         "language_models": list(decoder.readers),
-        "hierarchical_reordering": decoder.hierarchical,
         "search": asdict(decoder.search),
         "weights": dict(decoder.weights),
         "decision": asdict(decision),
@@ -72,7 +71,7 @@ def load_model(path: StrPath) -> tuple[Texts, Decoder, Decision]:
     manifest, arrays = _read_manifest(Path(path)), Path(path, _ARRAYS)
     try:
         texts, search = Texts(**manifest["text"]), Search(**manifest["search"])
-        weights, hierarchical = Weights(manifest["weights"]), manifest["hierarchical_reordering"]
+        weights = Weights(manifest["weights"])
         names, decision = manifest["language_models"], Decision(**manifest["decision"])
         is_typed = list(map(type, asdict(texts).values())) == [str, str, bool, str]
         if not (is_typed and all(re.fullmatch(r"\w+", name) for name in names)):
@@ -93,7 +92,7 @@ def load_model(path: StrPath) -> tuple[Texts, Decoder, Decision]:
         message = f"{unmatched[0]!r} is a weight or a feature, but not both; mend the weights"
         raise DragomanError(message, Path(path, MANIFEST))
     weights = Weights({name: weights[name] for name in features})
-    return texts, Decoder(table, readers, weights, bool(hierarchical), search), decision
+    return texts, Decoder(table, readers, weights, search), decision
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -157,7 +157,7 @@ def _score(job: _Job, counted: Array, length: int, source_counts: Array) -> _Par
     source, target = (Side(np.empty(width, np.int32), np.zeros(width, TOKEN)) for width in widths)
     copies = _Copies(np.zeros(len(counted), PAIR), source, target, np.empty_like(target.words))
     _copy_out(job.blocks, job.symbols, job.gap_words, counted, new_spelling(), copies)
-    bitext = Bitext(copies.source, copies.target, np.empty((0, 0), np.int32), False)
+    bitext = Bitext(copies.source, copies.target, np.empty((0, 0), np.int32))
     scores = score_pairs(bitext, copies.pairs, length)
     scores[:, DIRECT_PHRASE] = np.log(counted["count"] / source_counts[counted["source"]])
     kept = np.arange(len(counted))
