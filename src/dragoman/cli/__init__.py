@@ -1,5 +1,6 @@
 """The `dragoman` command. Commands import what they run only when called, so help is instant."""
 
+import io
 import os
 import sys
 
@@ -13,6 +14,8 @@ _PIPE_CLOSED = 141
 def main() -> None:
     # BLAS threads would only spin beside our own pool.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 in every locale
     status = 0
     try:
         app(prog_name="dragoman")
