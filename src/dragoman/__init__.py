@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from dragoman.search.index import Index as Index
     from dragoman.search.settings import Ranker as Ranker
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
+    from dragoman.translator.ensemble.training import train_ensemble as train_ensemble
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_export import extract_moses_tables as extract_moses_tables
     from dragoman.translator.moses_import import import_moses as import_moses
@@ -75,6 +76,7 @@ _HOMES = {
     "import_moses": "translator.moses_import",
     "load": "translator.translator",
     "train": "translator.training",
+    "train_ensemble": "translator.ensemble.training",
 }
 
 __all__ = list(_HOMES)

@@ -105,3 +105,41 @@ def tune(
         save_manifest(model, tuned.texts, tuned.decoder, tuned.decision)
     else:
         tuned.save(output)
+
+
+def ensemble(
+    models: Annotated[
+        list[str],
+        typer.Argument(help="Two or more folders written by `train`.", metavar="MODEL..."),
+    ],
+    dev: Annotated[tuple[str, str], _DEV],
+    output: Annotated[
+        str, typer.Option("--output", "-o", help="Folder to write.", metavar="FOLDER")
+    ],
+    order: Annotated[int, typer.Option(help="Of the longest n-grams compared.", metavar="N")] = 4,
+    rounds: Annotated[
+        int, typer.Option(help="Times that each model searches again.", metavar="N")
+    ] = 1,
+    method: Method = "mira",
+    metric: Metric = "bleu",
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Tune several models to translate together, and save them as one.
+
+    Example: dragoman ensemble phrase hiero --dev dev.fr dev.en --output both
+    """
+    from dragoman.translator.ensemble.training import train_ensemble
+    from dragoman.translator.tuning import Objective
+
+    train_ensemble(
+        models,
+        dev,
+        output=output,
+        order=order,
+        rounds=rounds,
+        tune=Objective(method, metric),
+        encoding=encoding,
+        threads=threads,
+    )
+    log.info("Translate with: dragoman translate %s FILE", shlex.quote(output))

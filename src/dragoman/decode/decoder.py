@@ -1,10 +1,10 @@
 """The decoder. It searches left to right, or bottom up if its rules have gaps."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -110,6 +110,9 @@ class Decoder:
         return collect_options(
             sources, self.table, self.readers, self.models, self.weights, limit, gapped
         )
+
+    def with_search(self, **changes: Any) -> "Decoder":
+        return replace(self, search=replace(self.search, **changes))
 
     def require_phrases(self, task: str) -> None:
         """Refuse a task that only the left-to-right search can do."""

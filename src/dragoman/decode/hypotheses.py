@@ -23,8 +23,8 @@ HYPOTHESIS = np.dtype(
         ("score", np.float64),
         ("mask", np.int64),  # with `gap`, the coverage
         ("gap", np.int32),
-        ("start", np.int32),  # the last phrase's source span
-        ("end", np.int32),
+        ("start", np.int16),  # the last phrase's source span; short, to fit a cache line
+        ("end", np.int16),
         ("states", np.int32, (MAX_MODELS,)),
         ("next", np.float32, (ORIENTATIONS,)),  # the last phrase's score for each next orientation
         ("best_arc", np.int32),

@@ -11,7 +11,7 @@ from dragoman.core.types import Array, Floats, Ids
 from dragoman.lm.model import LanguageModel
 from dragoman.lm.query import advance
 
-MAX_MODELS = 4
+MAX_MODELS = 5
 EMPTY_CONTEXT = 0
 
 # One word of a rule as one model sees it, when nothing is known of what comes before the rule.

@@ -26,6 +26,7 @@ from dragoman.rules.moses_writing import write_tables
 from dragoman.rules.table import NO_NODE
 from dragoman.text.reading import corpus_from_lines
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.translator.ensemble.ensemble import Ensemble, only_decoder
 from dragoman.translator.explanation import Translation
 from dragoman.translator.models import BILINGUAL_LM, CLASS_LM, LM
 from dragoman.translator.moses_names import (
@@ -60,9 +61,10 @@ def export_moses(
 
     With `only_for`, write only the rules for those raw sentences, and the sentences as `input`.
     """
-    translator.decoder.require_phrases("be exported to Moses")
+    single = only_decoder(translator.decoder, "be exported to Moses")
+    single.require_phrases("be exported to Moses")
     _check_new(folder)
-    decoder, texts = _with_word_models_only(translator.decoder), translator.texts
+    decoder, texts = _with_word_models_only(single), translator.texts
     table, nodes = decoder.table, None
     with atomic_folder(folder) as draft:
         if only_for is not None:
@@ -110,8 +112,11 @@ def nbest_lines(
     translator: Translator, lists: Iterable[list[Translation]], first: int = 0
 ) -> Iterator[str]:
     """As in Moses, the total includes the penalty for unknown words, which is not listed."""
-    groups = feature_groups(translator.decoder)
-    del groups["UnknownWordPenalty0"]
+    if isinstance(translator.decoder, Ensemble):
+        groups: dict[str, tuple[str, ...]] = {"Ensemble0": tuple(translator.weights)}
+    else:
+        groups = feature_groups(translator.decoder)
+        del groups["UnknownWordPenalty0"]
     for sentence, translations in enumerate(lists, first):
         for found in translations:
             features = {

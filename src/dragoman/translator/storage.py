@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ from dragoman.decode.features import feature_names
 from dragoman.decode.language_models import Reader
 from dragoman.lm.model import LanguageModel
 from dragoman.rules.table import RuleTable
+from dragoman.translator.ensemble.ensemble import Engine, Ensemble
+from dragoman.translator.ensemble.members import Member
 from dragoman.translator.texts import Texts
 
 FORMAT = Format("translator", 1)
@@ -39,60 +43,113 @@ def check_destination(path: StrPath) -> None:
         raise DragomanError("this exists and is not a model; choose another name", path) from None
 
 
-def save_model(path: StrPath, texts: Texts, decoder: Decoder, decision: Decision) -> None:
+def save_model(path: StrPath, texts: Texts, engine: Engine, decision: Decision) -> None:
     check_destination(path)
     with atomic_folder(path) as folder:
-        arrays = folder / _ARRAYS
-        arrays.mkdir()
-        decoder.table.save(arrays / _RULES)
-        for name, reader in decoder.readers.items():
-            reader.model.save(arrays / f"{name}.lm")
-        maps = {name: reader.word_of_symbol for name, reader in decoder.readers.items()}
-        save_arrays(arrays / _READERS, _READERS_FORMAT, {}, maps)
-        save_manifest(folder, texts, decoder, decision)
+        if isinstance(engine, Ensemble):
+            for number, member in enumerate(engine.members):
+                _save_arrays(folder / _arrays_of(number), member.decoder)
+        else:
+            _save_arrays(folder / _ARRAYS, engine)
+        save_manifest(folder, texts, engine, decision)
 
 
-def save_manifest(path: StrPath, texts: Texts, decoder: Decoder, decision: Decision) -> None:
+def save_manifest(path: StrPath, texts: Texts, engine: Engine, decision: Decision) -> None:
     """Write the settings and weights of a model whose arrays are already there."""
     manifest = {
         "kind": FORMAT.kind,
         "version": FORMAT.version,
         "text": asdict(texts),
-        "language_models": list(decoder.readers),
-        "search": asdict(decoder.search),
-        "weights": dict(decoder.weights),
+        **(_ensemble_entries(engine) if isinstance(engine, Ensemble) else _entries(engine)),
         "decision": asdict(decision),
     }
     with atomic_file(Path(path, MANIFEST)) as file:
         file.write(json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
-def load_model(path: StrPath) -> tuple[Texts, Decoder, Decision]:
-    manifest, arrays = _read_manifest(Path(path)), Path(path, _ARRAYS)
-    try:
-        texts, search = Texts(**manifest["text"]), Search(**manifest["search"])
-        weights = Weights(manifest["weights"])
-        names, decision = manifest["language_models"], Decision(**manifest["decision"])
-        is_typed = list(map(type, asdict(texts).values())) == [str, str, bool, str]
-        if not (is_typed and all(re.fullmatch(r"\w+", name) for name in names)):
+def load_model(path: StrPath) -> tuple[Texts, Engine, Decision]:
+    folder = Path(path)
+    manifest = _read_manifest(folder)
+    with _blaming(folder / MANIFEST):
+        texts, decision = Texts(**manifest["text"]), Decision(**manifest["decision"])
+        if list(map(type, asdict(texts).values())) != [str, str, bool, str]:
             raise ValueError
-    except DragomanError as error:
-        raise DragomanError(error.message, Path(path, MANIFEST)) from None
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
-        raise damaged(Path(path, MANIFEST), "an entry is missing or mistyped") from None
+        if "members" not in manifest:
+            return texts, _load_decoder(manifest, folder / _ARRAYS), decision
+        members = tuple(
+            Member(
+                _load_decoder(each, folder / _arrays_of(n)),
+                each["scale"],
+                Weights(each["agreement"]),
+            )
+            for n, each in enumerate(manifest["members"])
+        )
+        weights = Weights(manifest["weights"])
+        return texts, Ensemble(members, weights, manifest["order"], manifest["rounds"]), decision
+
+
+def _arrays_of(member: int) -> str:
+    return f"{_ARRAYS}{member + 1}"
+
+
+def _save_arrays(arrays: Path, decoder: Decoder) -> None:
+    arrays.mkdir()
+    decoder.table.save(arrays / _RULES)
+    for name, reader in decoder.readers.items():
+        reader.model.save(arrays / f"{name}.lm")
+    maps = {name: reader.word_of_symbol for name, reader in decoder.readers.items()}
+    save_arrays(arrays / _READERS, _READERS_FORMAT, {}, maps)
+
+
+def _entries(decoder: Decoder) -> dict[str, Any]:
+    return {
+        "language_models": list(decoder.readers),
+        "search": asdict(decoder.search),
+        "weights": dict(decoder.weights),
+    }
+
+
+def _ensemble_entries(ensemble: Ensemble) -> dict[str, Any]:
+    return {
+        "order": ensemble.order,
+        "rounds": ensemble.rounds,
+        "members": [
+            {**_entries(member.decoder), "scale": member.scale, "agreement": dict(member.weights)}
+            for member in ensemble.members
+        ],
+        "weights": dict(ensemble.weights),
+    }
+
+
+def _load_decoder(entries: dict[str, Any], arrays: Path) -> Decoder:
+    search, weights = Search(**entries["search"]), Weights(entries["weights"])
+    if not all(re.fullmatch(r"\w+", name) for name in entries["language_models"]):
+        raise ValueError
     table, maps = RuleTable.load(arrays / _RULES), load_arrays(arrays / _READERS, _READERS_FORMAT)
     readers = {}
-    for name in names:
+    for name in entries["language_models"]:
         model, words = LanguageModel.load(arrays / f"{name}.lm"), maps.array(name, np.int32)
         maps.require(len(words) == len(table.word_of_symbol), name)
         maps.require(are_within(words, len(model.vocabulary)), name)
         readers[name] = Reader(model, words)
     features = feature_names(table, readers)
     if unmatched := sorted(set(features) ^ set(weights)):
-        message = f"{unmatched[0]!r} is a weight or a feature, but not both; mend the weights"
-        raise DragomanError(message, Path(path, MANIFEST))
+        raise DragomanError(
+            f"{unmatched[0]!r} is a weight or a feature, but not both; mend the weights"
+        )
     weights = Weights({name: weights[name] for name in features})
-    return texts, Decoder(table, readers, weights, search), decision
+    return Decoder(table, readers, weights, search)
+
+
+@contextmanager
+def _blaming(manifest: Path) -> Iterator[None]:
+    """Name the manifest in any error that names no other file."""
+    try:
+        yield
+    except DragomanError as error:
+        raise DragomanError(error.message, error.path or manifest, error.line) from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        raise damaged(manifest, "an entry is missing or mistyped") from None
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from dragoman.core.input import read_lines
 from dragoman.core.progress import stage
 from dragoman.core.threads import thread_count
 from dragoman.core.types import StrPath
+from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
@@ -82,10 +83,11 @@ def train(
     settings = None
     if objective and dev_text is None:
         settings = _tune_on_slice(material, recipe, objective, threads)
-    translator = Translator(texts, estimate(material, recipe, None, threads))
+    decoder = estimate(material, recipe, None, threads)
+    translator = Translator(texts, decoder)
     del material
     if objective and dev_text is not None:
-        settings = _tune_on_dev(translator, dev_text, objective, threads)
+        settings = _tune_on_dev(texts, decoder, dev_text, objective, threads)
     if settings:
         translator = translator.with_tuned(settings)
     if output is not None:
@@ -130,9 +132,9 @@ def _tune_on_slice(
 
 
 def _tune_on_dev(
-    translator: Translator, text: ParallelText, objective: Objective, threads: int
+    texts: Texts, decoder: Decoder, text: ParallelText, objective: Objective, threads: int
 ) -> Tuned | None:
-    sources, references = dev_set(text, translator.texts, translator.decoder)
+    sources, references = dev_set(text, texts, decoder)
     if len(sources) < FEWEST_DEV_PAIRS:
         log.warning(
             "Too little dev text to tune on (%d pairs, of the %d needed); "
@@ -141,4 +143,4 @@ def _tune_on_dev(
             FEWEST_DEV_PAIRS,
         )
         return None
-    return tuned(translator.decoder, translator.decision, sources, references, objective, threads)
+    return tuned(decoder, Decision(), sources, references, objective, threads)

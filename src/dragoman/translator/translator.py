@@ -13,12 +13,18 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
-from dragoman.decode.decoder import Decoder
 from dragoman.decode.prefix import complete
 from dragoman.decode.search_errors import SearchErrors, count_search_errors
 from dragoman.forest.forest import Forest
 from dragoman.formats.parallel import Pairs, parallel_text
 from dragoman.text.tokenizer import bare
+from dragoman.translator.ensemble.ensemble import (
+    Engine,
+    Ensemble,
+    first_decoder,
+    only_decoder,
+    with_first_decoder,
+)
 from dragoman.translator.explanation import Translation, explain
 from dragoman.translator.learning.lessons import FILE_NAME, Lesson, Notebook
 from dragoman.translator.sentences import Preparer, Sentence, Span
@@ -46,7 +52,7 @@ class Translator:
     """
 
     texts: Texts
-    decoder: Decoder
+    decoder: Engine
     decision: Decision = field(default_factory=Decision)
     notebook: Notebook = field(default_factory=Notebook)
 
@@ -55,7 +61,7 @@ class Translator:
 
     def __repr__(self) -> str:
         languages = f"{self.texts.source_language} to {self.texts.target_language}"
-        return f"<Translator {languages}, {len(self.decoder.table):,} rules>"
+        return f"<Translator {languages}, {len(first_decoder(self.decoder).table):,} rules>"
 
     @property
     def weights(self) -> Weights:
@@ -67,8 +73,7 @@ class Translator:
 
     def with_search(self, **changes: Any) -> "Translator":
         """A translator with other `Search` settings, such as `beam` or `exact`."""
-        search = replace(self.decoder.search, **changes)
-        return replace(self, decoder=replace(self.decoder, search=search))
+        return replace(self, decoder=self.decoder.with_search(**changes))
 
     def with_decision(self, rule: str, **changes: Any) -> "Translator":
         """A translator that chooses by another rule, or with other `Decision` settings."""
@@ -89,8 +94,13 @@ class Translator:
     ) -> "Translator":
         """A translator with weights fitted to dev text, which `dev` gives as for `train`."""
         text = parallel_text(dev, self.texts.languages, encoding)
-        sources, references = dev_set(text, self.texts, self.decoder)
+        sources, references = dev_set(text, self.texts, first_decoder(self.decoder))
         objective = Objective(method, metric, rounds)
+        if isinstance(self.decoder, Ensemble):
+            from dragoman.translator.ensemble.tuning import tuned_ensemble
+
+            ensemble = tuned_ensemble(self.decoder, sources, references, objective, threads)
+            return replace(self, decoder=ensemble)
         return self.with_tuned(
             tuned(self.decoder, self.decision, sources, references, objective, threads)
         )
@@ -216,13 +226,13 @@ class Translator:
         """The best translation that starts with exactly `prefix`, which ends at a word's end."""
         if not prefix.strip():
             return prefix + self.translate([sentence], terms=terms)[0]
-        prepared, decoder = self._prepare(sentence, terms), self.decoder
+        prepared, decoder = self._prepare(sentence, terms), first_decoder(self.decoder)
         if self.notebook.lessons():
             lesson = self._student.recall(prepared)
             if lesson and lesson.correction.startswith(prefix):
                 return lesson.correction
             decoder = self._student.decoder_for(prepared)
-        begun = self.texts.target_words(prefix, self.decoder.word_model)
+        begun = self.texts.target_words(prefix, decoder.word_model)
         if max(len(prepared.tokens), len(begun)) > MAX_PREFIX_SOURCE_WORDS:
             raise DragomanError(
                 f"cannot complete more than {MAX_PREFIX_SOURCE_WORDS:,} words; split the sentence"
@@ -244,19 +254,23 @@ class Translator:
         sources = [
             sentence.source for batch in self._batches(sentences, None) for sentence in batch
         ]
-        beams = beams or sorted({10, self.decoder.search.beam, 1000})
-        return count_search_errors(self.decoder, sources, beams, longest, threads)
+        decoder = only_decoder(self.decoder, "search exactly")
+        beams = beams or sorted({10, decoder.search.beam, 1000})
+        return count_search_errors(decoder, sources, beams, longest, threads)
 
     @cached_property
     def _stand_ins(self) -> StandIns:
-        return StandIns(self.texts, self.decoder.table)
+        return StandIns(self.texts, first_decoder(self.decoder).table)
 
     @cached_property
     def _student(self) -> "Student":
         from dragoman.translator.learning.student import Student  # most models have no lessons
 
         return Student(
-            self.notebook, self.texts, self.decoder, Preparer(self.texts, self._stand_ins)
+            self.notebook,
+            self.texts,
+            first_decoder(self.decoder),
+            Preparer(self.texts, self._stand_ins),
         )
 
     def _prepare(
@@ -277,13 +291,16 @@ class Translator:
             yield batch
             done += len(batch)
 
+    def _taught(self, sentence: Sentence) -> Engine:
+        return with_first_decoder(self.decoder, self._student.decoder_for(sentence))
+
     def _taught_text(self, sentence: Sentence) -> str:
         if lesson := self._student.recall(sentence):
             return lesson.correction
-        return next(self._texts_of([sentence], self._student.decoder_for(sentence), 1))
+        return next(self._texts_of([sentence], self._taught(sentence), 1))
 
     def _texts_of(
-        self, batch: Sequence[Sentence], decoder: Decoder, threads: int | None
+        self, batch: Sequence[Sentence], decoder: Engine, threads: int | None
     ) -> Iterator[str]:
         sources = [sentence.source for sentence in batch]
         chosen: Iterator[list[str]]
@@ -303,14 +320,14 @@ class Translator:
         return parallel_map(lambda sentence: self._taught_list(sentence, count), batch, threads)
 
     def _taught_list(self, sentence: Sentence, count: int) -> list[Translation]:
-        found = next(self._lists_of([sentence], self._student.decoder_for(sentence), count, 1))
+        found = next(self._lists_of([sentence], self._taught(sentence), count, 1))
         if lesson := self._student.recall(sentence):
             others = (each for each in found if each.text != lesson.correction)
             return [self._student.explain(lesson), *others][:count]
         return found
 
     def _lists_of(
-        self, batch: Sequence[Sentence], decoder: Decoder, count: int, threads: int | None
+        self, batch: Sequence[Sentence], decoder: Engine, count: int, threads: int | None
     ) -> Iterator[list[Translation]]:
         lattices = decoder.lattices([sentence.source for sentence in batch], threads)
         lattices, copies = tee(lattices)

@@ -1,0 +1,1 @@
+"""Collaborative decoding: several models translate together."""
