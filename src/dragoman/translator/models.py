@@ -28,7 +28,8 @@ from dragoman.text.tokenizer import bare
 from dragoman.text.vocabulary import Vocabulary
 
 LM, CLASS_LM, BILINGUAL_LM, EXTRA_LM = "lm", "class_lm", "bilingual_lm", "extra_lm"
-_CLASSES = 128
+# The two are as good as each other, and their difference gives an ensemble more to choose from.
+_CLASSES = {"phrase": 128, "hiero": 90}
 # For each order, the count up to which n-grams are dropped: a quarter of the size at no loss.
 _CLASS_PRUNING, _BILINGUAL_PRUNING = (0, 0, 0, 0, 1, 1, 1), (0, 0, 1, 1)
 
@@ -122,7 +123,7 @@ def prepare(
 
     def classes() -> Ids | None:
         wanted = recipe.model != "word" and recipe.class_model
-        return word_classes(target, _CLASSES) if wanted else None
+        return word_classes(target, _CLASSES[recipe.model]) if wanted else None
 
     def extra_model() -> LanguageModel | None:
         return _ngram_model(extra, recipe.order, threads) if extra is not None else None
