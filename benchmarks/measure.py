@@ -6,13 +6,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(os.environ.get("DRAGOMAN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
+
+# A child's peak memory starts from its parent's, so a small process does the launching.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as report:
+    print(time.perf_counter() - started, usage.ru_maxrss, file=report)
+sys.exit(status != 0)
+"""
 
 
 class Run(NamedTuple):
@@ -29,20 +38,14 @@ def run(*command, stdin=None, stdout=None, env=None):
         source = files.enter_context(Path(stdin or os.devnull).open("rb"))
         sink = files.enter_context(Path(stdout or os.devnull).open("wb"))
         messages = files.enter_context(tempfile.TemporaryFile())
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)),
-            stdin=source,
-            stdout=sink,
-            stderr=messages,
-            env={**os.environ, **(env or {})},
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
+        report = Path(files.enter_context(tempfile.TemporaryDirectory()), "report")
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, report, *map(str, command)]
+        streams = {"stdin": source, "stdout": sink, "stderr": messages}
+        if subprocess.run(launcher, env={**os.environ, **(env or {})}, **streams).returncode:
             messages.seek(0)
             sys.exit(f"{command} failed:\n{messages.read().decode(errors='replace')}")
-    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        seconds, peak = map(float, report.read_text().split())
+    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
 def median_run(*command, repeats=3, **options):

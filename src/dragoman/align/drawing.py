@@ -3,16 +3,14 @@
 import html
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich.cells import cell_len
 
 from dragoman.align.alignments import Link
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import atomic_file
+from dragoman.core.figures import save_figure
 from dragoman.core.types import StrPath
 
-_IMAGE_FORMATS = ("png", "svg", "pdf")
 _LONGEST_IMAGE_SIDE = 250
 _INCHES_PER_WORD = 0.25
 
@@ -51,9 +49,6 @@ class AlignedPair:
         """Draw the matrix as PNG, SVG or PDF, by the path's ending. Surer links are darker."""
         from matplotlib.figure import Figure
 
-        image_format = Path(path).suffix[1:].lower()
-        if image_format not in _IMAGE_FORMATS:
-            raise DragomanError("unknown kind of image; end its name in .png, .svg or .pdf", path)
         height, width = len(self.source), len(self.target)
         if min(height, width) == 0 or max(height, width) > _LONGEST_IMAGE_SIDE:
             raise DragomanError(
@@ -69,8 +64,7 @@ class AlignedPair:
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.set_xticks([j + 0.5 for j in range(width)], self.target, rotation=90, parse_math=False)
         axes.set_yticks([i + 0.5 for i in range(height)], self.source, parse_math=False)
-        with atomic_file(path) as file:
-            figure.savefig(file, format=image_format, bbox_inches="tight", dpi=150)
+        save_figure(figure, path)
 
     def _shades(self) -> dict[Link, float]:
         return dict(zip(self.links, self.confidences or [1] * len(self.links)))

@@ -285,12 +285,13 @@ def compare(
     threads: Threads = None,
 ) -> None:
     """Compare smoothers, orders and values of delta on held-out text."""
+    from dragoman.core.figures import image_format
     from dragoman.core.output import write_lines
-    from dragoman.lm.comparison import compare_smoothers, plot_format
+    from dragoman.lm.comparison import compare_smoothers
 
     _one_standard_input(text, held_out)
     if plot is not None:
-        plot_format(plot)
+        image_format(plot)
     comparison = compare_smoothers(
         text,
         held_out,

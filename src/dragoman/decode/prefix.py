@@ -20,8 +20,8 @@ _BEAM = 20
 _FINALISTS = 8
 _REACH = 30  # how far from the last source word to look for the next
 # What a prefix word with no rule costs, in units of the language models' total weight.
-INSERTION_COST = 10.0
-SUBSTITUTION_COST = 12.0
+_INSERTION_COST = 10.0
+_SUBSTITUTION_COST = 12.0
 
 
 class _Move(NamedTuple):
@@ -113,12 +113,12 @@ class _PrefixSearch:
 
     def _fallbacks(self, reading: _Reading, word: str) -> Iterator[_Move]:
         """The word was added freely, or is a new translation of a source word close by."""
-        yield _Move(reading.end, reading.end, [word], -INSERTION_COST * self.unit)
+        yield _Move(reading.end, reading.end, [word], -_INSERTION_COST * self.unit)
         if any(map(str.isalnum, word)):
             for start in range(
                 max(reading.end - 2, 0), min(reading.end + 2, len(self.word_scores))
             ):
-                score = self.word_scores[start] - SUBSTITUTION_COST * self.unit
+                score = self.word_scores[start] - _SUBSTITUTION_COST * self.unit
                 yield _Move(start, start + 1, [word], score)
 
     def _apply(self, reading: _Reading, move: _Move, bits: int, left: int) -> _Reading:

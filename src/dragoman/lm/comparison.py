@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import atomic_file
+from dragoman.core.figures import save_figure
 from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
 from dragoman.lm.counts import NgramCounts, check_order
@@ -18,7 +17,6 @@ from dragoman.lm.settings import DELTAS, ORDERS, Smoothing
 from dragoman.lm.smoothing import Smoother
 from dragoman.lm.splitting import Text
 
-_PLOT_FORMATS = ("png", "svg", "pdf")
 _MEASURES = {
     "Perplexity, all words": attrgetter("perplexity"),
     "Without unknown words": attrgetter("perplexity_without_unknown"),
@@ -65,11 +63,9 @@ class Comparison:
 
     def plot(self, path: StrPath) -> None:
         """Draw perplexity against order, as PNG, SVG or PDF."""
-        import matplotlib
         from matplotlib.figure import Figure
         from matplotlib.ticker import LogLocator, NullFormatter
 
-        kind = plot_format(path)
         figure = Figure(figsize=(11, 4.5), layout="constrained")
         panels = figure.subplots(1, len(_MEASURES), sharey=True)
         for axes, (title, measure) in zip(panels, _MEASURES.items()):
@@ -88,9 +84,7 @@ class Comparison:
             panels[0].yaxis.set_major_formatter("{x:,g}")
             panels[0].yaxis.set_minor_formatter(NullFormatter())
         figure.legend(handles=panels[0].get_lines(), loc="outside right upper", frameon=False)
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-        with atomic_file(path) as file, matplotlib.rc_context({"svg.hashsalt": "dragoman"}):
-            figure.savefig(file, format=kind, dpi=150, metadata=undated)
+        save_figure(figure, path)
 
     def _table(self, title: str, measure: Callable[[Perplexity], float]) -> str:
         def cell(result: Perplexity) -> str:
@@ -150,10 +144,3 @@ def compare_smoothers(
                 trials.append(Trial(str(each.smoothing), each.delta, order, result))
                 done(1)
     return Comparison(trials)
-
-
-def plot_format(path: StrPath) -> str:
-    kind = Path(path).suffix[1:].lower()
-    if kind not in _PLOT_FORMATS:
-        raise DragomanError("cannot tell the kind of plot; end it in .png, .svg or .pdf", path)
-    return kind

@@ -1,6 +1,5 @@
 """From the forms in which text arrives to a model's tokens."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -16,7 +15,7 @@ from dragoman.core.ragged import offsets_from, shards
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import line_blocks, split_block
+from dragoman.text.reading import line_blocks, split_block, split_tokens
 
 if TYPE_CHECKING:
     from dragoman.text.tokenizer import Tokenizer
@@ -30,7 +29,6 @@ Batch: TypeAlias = str | Corpus  # a string is a block of lines, each ended by L
 
 SPACE = "<space>"
 _TOKENS_PER_BATCH = 1 << 20
-_CHUNK = re.compile(r"\S+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -84,8 +82,8 @@ class Splitter:
         if not isinstance(sentence, str):
             return list(sentence)
         if self.characters:
-            return [token for chunk in _CHUNK.findall(sentence) for token in self._spell(chunk)][1:]
-        tokens = _CHUNK.findall(sentence) if self.tokenized else self._tokenizer.tokenize(sentence)
+            return [token for chunk in split_tokens(sentence) for token in self._spell(chunk)][1:]
+        tokens = split_tokens(sentence) if self.tokenized else self._tokenizer.tokenize(sentence)
         return list(map(str.lower, tokens)) if self.lowercase else tokens
 
     def join(self, tokens: Iterable[str]) -> str:
