@@ -109,6 +109,12 @@ def test_text_that_looks_a_little_like_a_list_is_text(tmp_path, line):
     assert read_candidates(tmp_path / "text") == [[(line, 0)]]
 
 
+def test_a_title_above_a_list_is_refused(tmp_path):
+    (tmp_path / "list").write_text("My list\n0 ||| a ||| LM0= -1 ||| -1\n")
+    with pytest.raises(DragomanError, match="line 1"):
+        read_candidates(tmp_path / "list")
+
+
 keys = st.sampled_from(["text", "score", "candidates", "scores"])
 leaves = st.none() | st.floats() | st.integers() | st.sampled_from(["a", "\ud800", 10**400])
 

@@ -1,7 +1,7 @@
 """Choosing among candidate strings by expected utility."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise, repeat
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from dragoman.metrics.scores import CHRF
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 from dragoman.text.tokenizer import Tokenizer
-from dragoman.text.vocabulary import Numbering, Vocabulary
+from dragoman.text.vocabulary import Vocabulary
 
 UtilityChoice: TypeAlias = str | Callable[[str, str], float]
 
@@ -38,7 +38,7 @@ class Lists(NamedTuple):
         return Lists(self.texts[span], first - first[0], self.probabilities[span])
 
     def shards(self) -> list[tuple[int, int]]:
-        characters = offsets_from([len(text) + 1 for text in self.texts])
+        characters = offsets_from(np.fromiter(map(len, self.texts), np.int64) + 1)
         return shards(characters[self.first], _CHARACTERS_PER_SHARD)
 
 
@@ -107,7 +107,7 @@ def _checked(
 ) -> Lists:
     lists = list(candidates)
     texts = list(chain.from_iterable(lists))
-    if any(isinstance(each, str) for each in lists) or not all(isinstance(t, str) for t in texts):
+    if any(isinstance(each, str) for each in lists) or not all(map(isinstance, texts, repeat(str))):
         raise TypeError("expected a list of strings for each sentence")
     sizes = list(map(len, lists))
     if 0 in sizes:
@@ -144,13 +144,14 @@ def _gains(
 
 def _distinct(lists: Lists) -> tuple[Lists, Longs]:
     """Each sentence's distinct texts, and which of them each given text is."""
-    texts, first, copied = list[str](), [0], []
+    texts, first, copied = list[str](), [0], list[int]()
     for start, stop in pairwise(lists.first.tolist()):
-        numbering = Numbering()
-        copied.append(numbering.encode(lists.texts[start:stop]) + np.int64(len(texts)))
-        texts += numbering
+        given = lists.texts[start:stop]
+        numbers = dict(zip(dict.fromkeys(given), count(len(texts))))
+        copied += map(numbers.__getitem__, given)
+        texts += numbers
         first.append(len(texts))
-    rows = np.concatenate(copied)
+    rows = np.array(copied)
     return Lists(texts, np.array(first), sum_by(rows, lists.probabilities, len(texts))), rows
 
 

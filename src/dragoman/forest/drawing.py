@@ -8,6 +8,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Floats, Longs
 from dragoman.forest.arrays import ForestArrays
+from dragoman.text.tokenizer import bare
 from dragoman.text.vocabulary import Vocabulary
 
 MAX_EDGES = 150
@@ -34,7 +35,8 @@ def draw_forest(forest: ForestArrays, vocabulary: Vocabulary, posteriors: Floats
     for edge, symbols in enumerate(np.split(forest.symbols, forest.first_symbol[1:-1])):
         if len(tails[edge]) == 1 and symbols[0] < 0:  # as in a lattice: the line says it
             symbols = symbols[1:]
-        label = " ".join(vocabulary.words[each] if each >= 0 else f"[{-each}]" for each in symbols)
+        words = (bare(vocabulary.words[each]) if each >= 0 else f"[{-each}]" for each in symbols)
+        label = " ".join(words)
         _draw_edge(axes, boxes[edge], dots[[*tails[edge], heads[edge]]], label, posteriors[edge])
     return figure
 

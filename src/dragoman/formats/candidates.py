@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from dragoman.formats.nbest import parse_nbest
 Scored = list[tuple[str, float]]
 
 FORMATS = ("lines", "nbest", "jsonl")
+_TELLING_LINES = 4  # so that a list under a title is refused, not taken for text
 _LIST_KEYS = ("candidates", "translations")
 _NBEST_START = re.compile(r"\s*\d+\s*\|\|\|.*\|\|\|")
 _JSON_START = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|".*"\s*\]\s*$))')
@@ -28,11 +30,11 @@ _JSON_LAYOUT = (
 def read_candidates(
     path: StrPath, format: str | None = None, encoding: str = "utf-8"
 ) -> list[Scored]:
-    """Each sentence's texts and scores. The file's name and first line tell its format."""
+    """Each sentence's texts and scores. The file's name and first lines tell its format."""
     if format not in (None, *FORMATS):
         raise DragomanError(f"no format {format!r}; choose from {', '.join(FORMATS)}")
     lines = list(read_lines(path, encoding))
-    format = format or _format_of(path, next(filter(str.strip, lines), ""))
+    format = format or _format_of(path, list(islice(filter(str.strip, lines), _TELLING_LINES)))
     if format == "lines":
         return [[(line, 0.0)] for line in lines]
     if format == "nbest":
@@ -41,11 +43,12 @@ def read_candidates(
     return list(_parse_json_lines(lines, path))
 
 
-def _format_of(path: StrPath, first_line: str) -> str:
+def _format_of(path: StrPath, first_lines: list[str]) -> str:
     name = Path(path).name.lower().removesuffix(".gz")
-    if name.endswith((".jsonl", ".json")) or _JSON_START.match(first_line):
+    if name.endswith((".jsonl", ".json")) or any(map(_JSON_START.match, first_lines)):
         return "jsonl"
-    return "nbest" if name.endswith(".nbest") or _NBEST_START.match(first_line) else "lines"
+    is_nbest = name.endswith(".nbest") or any(map(_NBEST_START.match, first_lines))
+    return "nbest" if is_nbest else "lines"
 
 
 def _parse_json_lines(lines: list[str], path: StrPath) -> Iterator[Scored]:
