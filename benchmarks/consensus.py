@@ -18,6 +18,7 @@ from measure import DATA, DRAGOMAN, median_run, run
 
 import dragoman
 from dragoman.consensus.candidates import UTILITIES, Candidates
+from dragoman.consensus.decision import batches
 from dragoman.consensus.rules import RULES, Hypotheses
 from dragoman.consensus.selection import tokens_of
 from dragoman.core.input import read_lines
@@ -81,8 +82,10 @@ def confidence(folder):
             translator.texts.target_words(t, translator.decoder.word_model) for t in targets
         ]
         best = [listed[0] for listed in decision.ranked(forests, weights)]
-        evidence = Hypotheses.of(forests, weights, decision.confidence_scale, "bleu").evidence
-        expected = [evidence.by_ngram(evidence.counts, n) for n in range(len(forests))]
+        expected = []
+        for batch in batches(forests):
+            evidence = Hypotheses.of(batch, weights, decision.confidence_scale, "bleu").evidence
+            expected += [evidence.by_ngram(evidence.counts, n) for n in range(len(batch))]
         print(f"{task}:")
         for n in range(1, 5):
             truths = [ngrams(words, n) for words in references]
