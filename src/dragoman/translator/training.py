@@ -18,6 +18,7 @@ from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
 from dragoman.translator.cleaning import training_pairs
 from dragoman.translator.learning.lessons import FILE_NAME, Notebook
+from dragoman.translator.decisions import BEST_RULE
 from dragoman.translator.models import Material, Recipe, estimate, prepare
 from dragoman.translator.storage import check_destination
 from dragoman.translator.texts import Texts
@@ -90,6 +91,8 @@ def train(
         settings = _tune_on_dev(texts, decoder, dev_text, objective, threads)
     if settings:
         translator = translator.with_tuned(settings)
+        if settings.decision.weights:  # there was enough text to find its scale
+            translator = translator.with_decision(BEST_RULE)
     if output is not None:
         with stage("Saving"):
             translator.save(output)
