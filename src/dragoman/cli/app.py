@@ -13,6 +13,7 @@ from dragoman.cli import (
     corpus,
     course,
     demo,
+    edit,
     evaluate,
     langid,
     lm,
@@ -30,6 +31,8 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 app.command()(demo.demo)
 app.command()(train.train)
 app.command()(translate.translate)
+app.command()(edit.edit)
+app.command()(edit.serve)
 app.command()(train.tune)
 app.command()(train.ensemble)
 app.command()(evaluate.evaluate)

@@ -1,9 +1,16 @@
 """`dragoman demo`."""
 
+import logging
+import shutil
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
+import typer
+
+from dragoman.cli.edit import Browser, Port
+from dragoman.cli.edit import edit as edit_project
 from dragoman.core.output import write_lines
 
 if TYPE_CHECKING:
@@ -12,9 +19,37 @@ if TYPE_CHECKING:
 SAMPLE = Path(__file__).parents[1] / "sample"
 _SENTENCES_SHOWN = 6
 
+log = logging.getLogger(__name__)
 
-def demo() -> None:
+
+def demo(
+    edit: Annotated[
+        bool, typer.Option("--edit", help="Open a sample project in the editor instead.")
+    ] = False,
+    port: Port = None,
+    browser: Browser = True,
+) -> None:
     """Train on a small bundled sample, and translate with the result."""
+    if edit:
+        _edit_sample(port, browser)
+    else:
+        _translate_sample()
+
+
+def _edit_sample(port: int | None, browser: bool) -> None:
+    from dragoman.project.project import Project
+
+    with TemporaryDirectory(prefix="dragoman-") as scratch:
+        folder = Path(scratch, "Sample")
+        shutil.copytree(SAMPLE / "project", folder)
+        with Project.create(folder, "fr", "en") as project:
+            project.add_memory("everyday.tsv", (SAMPLE / "train.tsv").read_bytes())
+            project.train(tune=False)
+        log.warning("This sample project is deleted when you stop the editor")
+        edit_project(folder, port=port, browser=browser)
+
+
+def _translate_sample() -> None:
     from dragoman.align.drawing import draw_text
     from dragoman.formats.parallel import parallel_text
     from dragoman.metrics.evaluation import evaluate
@@ -39,6 +74,8 @@ def demo() -> None:
         "Next, with your own line-aligned files:",
         "  dragoman train text.fr text.en --source fr --target en --output my-model",
         "  dragoman translate my-model new.fr",
+        "Or try the translator's editor:",
+        "  dragoman demo --edit",
     ]
     write_lines("-", lines)
 

@@ -12,7 +12,10 @@ from contextvars import ContextVar
 
 log = logging.getLogger("dragoman")
 
+Watcher = Callable[[str, float | None], None]
+
 _inside_stage = ContextVar("inside_stage", default=False)
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 class _StandardError(logging.Handler):
@@ -31,18 +34,31 @@ def show_progress(enabled: bool = True) -> None:
 
 
 @contextmanager
+def watch_stages(watcher: Watcher) -> Iterator[None]:
+    """Tell `watcher`, rather than show, each stage's description and its share done, if known."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
 def stage(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a step of `total` units while it runs, then the time it took.
 
     Call the yielded function with each number of units done. A stage inside another is silent.
     """
-    if _inside_stage.get() or not log.isEnabledFor(logging.INFO):
+    watcher = _watcher.get()
+    if _inside_stage.get() or not (watcher or log.isEnabledFor(logging.INFO)):
         yield _ignore
         return
     started = time.perf_counter()
     token = _inside_stage.set(True)
     try:
-        if sys.stderr.isatty():
+        if watcher:
+            yield _telling(watcher, description, total)
+        elif sys.stderr.isatty():
             with _bar(description, total) as advance:
                 yield advance
         else:
@@ -54,6 +70,18 @@ def stage(description: str, total: int | None = None) -> Iterator[Callable[[int]
 
 def _ignore(_units: int) -> None:
     pass
+
+
+def _telling(watcher: Watcher, description: str, total: int | None) -> Callable[[int], None]:
+    done = 0
+
+    def advance(units: int) -> None:
+        nonlocal done
+        done += units
+        watcher(description, min(done / total, 1) if total else None)
+
+    advance(0)
+    return advance
 
 
 @contextmanager

@@ -28,3 +28,8 @@ def primary_code(language: str) -> str:
     """
     code = language.strip().lower().replace("_", "-").partition("-")[0]
     return _ENGLISH_NAMES.get(code, code)
+
+
+def english_name(code: str) -> str:
+    """Of a primary code; the code itself, for a less common language."""
+    return next((name.title() for name, known in _ENGLISH_NAMES.items() if known == code), code)

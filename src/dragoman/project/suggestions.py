@@ -14,18 +14,28 @@ from dragoman.project.segment import Segment
 from dragoman.project.tag_placement import TaggedSource, token_spans
 
 if TYPE_CHECKING:
+    from dragoman.translator.explanation import Translation
     from dragoman.translator.translator import Translator
 
 log = logging.getLogger(__name__)
 
 
 def suggest(segment: Segment, translator: "Translator", glossary: Glossary) -> str:
-    _require_languages(translator, glossary)
+    require_languages(translator, glossary)
     source = TaggedSource(segment.source, segment.optional_tags)
-    terms = required_terms(source.plain, glossary)
+    return translate_tagged(source, translator, required_terms(source.plain, glossary))
+
+
+def translate_tagged(
+    source: TaggedSource, translator: "Translator", terms: dict[str, str] | None = None
+) -> str:
     if not source.has_tags:
         return translator.translate([source.plain], terms=terms, threads=1)[0]
-    found = translator.explain(source.plain, terms=terms)
+    return with_tags(source, translator.explain(source.plain, terms=terms))
+
+
+def with_tags(source: TaggedSource, found: "Translation") -> str:
+    """The text of a translation of `source.plain`, with the source's tags."""
     here = token_spans(source.plain, found.source_tokens)
     there = token_spans(found.text, found.target_tokens)
     return source.place(found.text, [(here[i], there[j]) for i, j in found.links])
@@ -52,7 +62,7 @@ def draft(
             recalled[segment.number] = trusted[0].target
     if translator is None:
         return {"memory": recalled, "machine": {}}
-    _require_languages(translator, glossary)
+    require_languages(translator, glossary)
     rest = [segment for segment in segments if segment.number not in recalled]
     distinct = {segment.source: segment for segment in rest}
 
@@ -72,7 +82,7 @@ def draft(
     return {"memory": recalled, "machine": machine}
 
 
-def _require_languages(translator: "Translator", glossary: Glossary) -> None:
+def require_languages(translator: "Translator", glossary: Glossary) -> None:
     known = translator.texts.languages
     if any(a and language_distance(a, b) == UNRELATED for a, b in zip(known, glossary.languages)):
         raise DragomanError(

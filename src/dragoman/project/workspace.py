@@ -163,6 +163,29 @@ class Workspace:
             if by_key:
                 self.journal.record(by_key)
 
+    def rewrite(self, targets: Mapping[int, str]) -> list[int]:
+        """Change the texts of drafted or translated segments; return all with their sources.
+
+        Drafts stay drafts. The translations change in one step of history.
+        """
+        with self._lock:
+            sources = {self._place(number).key.source for number in targets}
+            numbers = sorted(number for source in sources for number in self._numbers[source])
+            drafted = [each for each in map(self.segment, numbers) if each.draft is not None]
+            changes = {}
+            for number in sorted(targets.keys() - {each.number for each in drafted}):
+                place = self._place(number)
+                found = self.translations.of(place)
+                if not found or (found.origin == "enforce" and found.key == place.key):
+                    raise DragomanError(f"segment {number} has no text to change; leave it out")
+                key = found.key if found.origin in ("project", "auto") else place.key
+                changes[key] = self._stamped(key, storable(targets[number]))
+            self._revise(changes)
+            for origin in {each.origin for each in drafted}:  # or they would lapse
+                kept = (each for each in drafted if each.origin == origin)
+                self.save_drafts({s.number: targets.get(s.number, s.draft) for s in kept}, origin)
+            return numbers
+
     @property
     def history(self) -> list[Revision]:
         """The changes that can be undone, the latest last."""
@@ -182,7 +205,8 @@ class Workspace:
                     raise ConflictError(f"{key.source!r} has changed since; edit it instead")
             self._save({key: before for key, before, _ in undone.changes})
             self.journal.record(undone=undone.number)
-            return self._numbers.get(undone.changes[0][0].source, [])
+            sources = {key.source for key, _, _ in undone.changes}
+            return sorted(number for source in sources for number in self._numbers.get(source, []))
 
     def _revise(
         self,

@@ -1,0 +1,1 @@
+"""The translator's editor and the translation API, as local web servers."""
