@@ -20,14 +20,17 @@ from dragoman.formats.bilingual.units import Unit
 SEGMENTS = 20_000
 
 
-def make(folder):
-    pairs = hansard_pairs("Testing")[:SEGMENTS]
-    Project.create(folder, "en-CA", "fr-CA").close()
+def make(folder, from_french=False):
+    order = -1 if from_french else 1
+    languages = ("en-CA", "fr-CA")[::order]
+    pairs, memory = ([pair[::order] for pair in hansard_pairs(p)] for p in ("Testing", "Training"))
+    pairs = pairs[:SEGMENTS]
+    Project.create(folder, *languages).close()
     for start in range(0, len(pairs), 1000):
         text = "\n\n".join(source for source, _ in pairs[start : start + 1000])
         (folder / f"source/{start:05}.txt").write_text(text)
-    for name, units in (("omegat/project_save", pairs[::2]), ("tm/hansard", hansard_pairs())):
-        write_tmx(folder / f"{name}.tmx", (Unit(*pair) for pair in units), ("en-CA", "fr-CA"))
+    for name, units in (("omegat/project_save", pairs[::2]), ("tm/hansard", memory)):
+        write_tmx(folder / f"{name}.tmx", (Unit(*pair) for pair in units), languages)
 
 
 def report(name, function, items=(None,)):

@@ -179,10 +179,9 @@ def completion(session: Open, number: int, text: Field) -> Json:
 def concordance(
     session: Open, text: Field, in_target: Annotated[bool, Body()] = False
 ) -> list[Json]:
-    translator = session.assistant and session.assistant.translator
     return [
         _entry(hit.entry) | {"source_spans": hit.source_spans, "target_spans": hit.target_spans}
-        for hit in session.project.concordance(text, translator, in_target=in_target)
+        for hit in session.project.concordance(text, session.translator, in_target=in_target)
     ]
 
 

@@ -19,6 +19,7 @@ from dragoman.project.selection import Selection
 
 if TYPE_CHECKING:
     from dragoman.project.assistant import Assistant
+    from dragoman.translator.translator import Translator
 
 
 def digest(*parts: object) -> str:
@@ -46,6 +47,7 @@ class Session:
         self._warming = threading.Lock()
         self._woken = False
         self._clock = 0
+        _ = project.glossary  # every row needs it, so a damaged one is reported now
         self._read_segments()
 
     def wake(self) -> None:
@@ -116,6 +118,10 @@ class Session:
             return self.project.check(segment.number)
         return list(problems_of(segment, segment.target, self.project.glossary))
 
+    @property
+    def translator(self) -> "Translator | None":
+        return self.assistant.translator if self.assistant else None
+
     def require_assistant(self) -> "Assistant":
         if self.assistant is None:
             raise DragomanError("there is no model yet; train one, or wait for it to load")
@@ -129,7 +135,7 @@ class Session:
 
     def pretranslate(self) -> str:
         with self._warming:
-            translator = self.assistant and self.assistant.translator
+            translator = self.translator
         made = self.project.pretranslate(translator, again=True)
         with self.lock:
             self.changed([s.number for s, old in zip(self.project, self.segments) if s != old])

@@ -114,7 +114,7 @@ def align(translator: Served, asked: Align) -> Json:
 
 @routes.post("/learn")
 def learn(translator: Served, asked: Learn) -> Json:
-    """Needs the token. Teaches a correction, saves it with the model, and gives it with its `id`."""
+    """Needs the token. Teaches a correction, saves it with the model, and gives its `id`."""
     return translator.learn(asked.source, asked.correction)._asdict()
 
 
@@ -132,7 +132,7 @@ def unlearn(translator: Served, id: int) -> Json:
 
 @routes.get("/languages")
 def languages(translator: Served) -> list[Json]:
-    """Gives the `code`, `name` and `targets` of the source language, then of the target language."""
+    """Gives the `code`, `name` and `targets` of the source language, then of the target."""
     source, target = map(primary_code, translator.texts.languages)
     return [
         {"code": source, "name": english_name(source), "targets": [target]},

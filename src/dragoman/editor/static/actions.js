@@ -8,6 +8,8 @@ import * as store from "./store.js";
 
 /** Confirming an empty box clears the segment or, `only_here`, leaves it out of the target. */
 export async function confirm(only_here = false) {
+  const isUntouched = !grid.field.text && store.rows.get(grid.current).status === "untranslated";
+  if (isUntouched && grid.field.ghost) say("Skipped. Tab and Ctrl+M take the suggestion.");
   store.edit(grid.current, { text: grid.field.text, confirm: true, only_here });
   grid.untouch();
   grid.field.reset(grid.field.text);

@@ -113,10 +113,11 @@ function newRow(number) {
   const row = store.rows.get(number);
   const [source, target] = sides();
   const startsFile = store.rows.get(numbers[numbers.indexOf(number) - 1])?.file !== row.file;
+  const repeated = { title: `This source occurs ${row.occurrences} times` };
   const element = make(
     "div.row",
     { id: `segment-${number}`, role: "listitem", onclick: (event) => clicked(number, event) },
-    make("div.number", {}, String(number)),
+    make("div.number", {}, String(number), row.occurrences > 1 && make("div", repeated, `×${row.occurrences}`)),
     make("div.source", { id: `source-${number}`, ...source }),
     make("div.target", {}, make("div.text", target), make("div.remarks")),
     make("div.status", { role: "img" }),
@@ -160,7 +161,6 @@ function remarks(row, edit) {
   const labels = [
     ORIGINS[row.origin],
     row.alternative && "only here",
-    row.occurrences > 1 && `occurs ${row.occurrences} times`,
     row.status === "translated" && !row.target && "left out",
   ];
   return [

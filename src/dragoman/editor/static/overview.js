@@ -6,7 +6,7 @@ import { say, warn } from "./notices.js";
 import * as store from "./store.js";
 
 const AWAY = {
-  0: "Dragoman is not answering. What you type is kept in this browser, and saved when it is back.",
+  0: "Dragoman is not answering. What you type is kept in this browser; start it again to save it.",
   401: "This address has expired. Open the one that “dragoman edit” printed; what you typed is kept.",
 };
 
@@ -58,6 +58,7 @@ function drawState(before) {
 }
 
 function drawSaved() {
+  if (!store.state) return;
   const conflicts = [...store.edits].filter(([, edit]) => edit.conflict).map(([number]) => number);
   const waiting = $("away").hidden ? "Saving…" : `${count(store.edits.size, "segment")} not saved`;
   $("saved").textContent = conflicts.length ? "Not saved" : store.edits.size ? waiting : "Saved";

@@ -49,13 +49,15 @@ function matchCard(match, index) {
   const percent = make(
     `span.percent${match.exact ? ".exact" : verbatim >= 75 ? ".close" : ""}`,
     { title: `Stems ${stems}%, words ${words}%, verbatim ${verbatim}%` },
-    match.exact ? "Exact" : `${verbatim}%`,
+    match.exact ? "Exact" : `${stems}/${words}/${verbatim}%`,
   );
   const use = button(`Ctrl+${index + 1}`, () => insertMatch(index), {
     className: "key",
     ariaLabel: `Insert match ${index + 1}`,
   });
-  const cautions = match.cautions.map((name) => make("span.caution", {}, `${name} differs`));
+  const cautions = match.cautions.map((name) =>
+    make("span.caution", { title: `A ${name} differs` }, `${name}!`),
+  );
   return make(
     "article.card",
     { ondblclick: () => insertMatch(index) },
@@ -66,7 +68,7 @@ function matchCard(match, index) {
 }
 
 function origin(entry) {
-  const name = entry.origin === "project" ? "this project" : entry.origin;
+  const name = entry.origin === "project" ? "this project" : entry.origin.replace(/^tm\//, "");
   const label = { className: "quiet", ariaLabel: `Edit or delete the entry ${entry.source}` };
   return [make("span.origin", { title: name }, name), button("Edit", () => editEntry(entry), label)];
 }
@@ -133,7 +135,6 @@ async function search() {
       make("p", target, marked(hit.target, hit.target_spans)),
     );
   $("hits").replaceChildren(...(hits ? orHint(hits.map(card), "Not in the memory.") : []));
-  if (hits) $("concordance").scrollIntoView();
 }
 
 document.addEventListener("selectionchange", () => {
@@ -146,6 +147,7 @@ document.addEventListener("selectionchange", () => {
 
 $("add-term").onclick = addTerm;
 $("concordance-side").onchange = search;
+$("concordance-text").oninput = (event) => event.target.value || search();
 $("concordance").onsubmit = (event) => {
   event.preventDefault();
   search();

@@ -50,7 +50,7 @@ export function edit(number, fields) {
   const { file, source, version } = rows.get(number);
   keep(number, { file, source, version, ...edits.get(number), ...fields });
   clearTimeout(saveTimer);
-  saveTimer = setTimeout(sync, fields.confirm ? 0 : TYPING_PAUSE_MS);
+  saveTimer = setTimeout(sync, TYPING_PAUSE_MS);
 }
 
 /** Settle a conflict. */
@@ -109,8 +109,10 @@ async function saveEdits() {
       keep(number, latest && latest !== sent && { ...latest, version: answer.segment.version });
     } catch (error) {
       if (error.unreachable) throw error;
-      if (error.status === 409) keep(number, { ...edits.get(number), conflict: true });
-      else warn(`Segment ${number} is not saved: ${error.message}`);
+      if (error.status !== 409) warn(`Segment ${number} is not saved: ${error.message}`);
+      // A confirmation that is refused is tried again as a draft.
+      const next = error.status === 409 ? { conflict: true } : { confirm: false };
+      if (edits.has(number)) keep(number, { ...edits.get(number), ...next });
     }
   }
 }

@@ -65,7 +65,7 @@ export function refreshRepair() {
     asked.repaired = text;
     if (asked !== suggestion || !text || text === asked.text) return;
     const label = { className: "key", ariaLabel: "Insert the repaired match" };
-    const use = button("Ctrl+0", insertRepair, label);
+    const use = button("Ctrl+J", insertRepair, label);
     $("repair").replaceChildren(
       make("div.meta", {}, make("span.origin", {}, "Match 1, repaired"), use),
       make("p", grid.sides()[1], tagged(text)),
@@ -87,8 +87,8 @@ function point(index) {
     make("bdi", source, word.source_phrase),
     " → ",
     make("bdi", target, word.phrase),
-    make("span.hint", {}, ` ${Math.round(100 * word.confidence)}% sure`),
-    make("div.rivals", {}, word.rivals.map(rival)),
+    make("span.hint", {}, `${Math.round(100 * word.confidence)}% sure${word.rivals.length ? "; or" : ""}`),
+    ...word.rivals.map(rival),
   );
 }
 
@@ -106,7 +106,9 @@ export async function complete() {
   const [number, text] = [grid.current, grid.field.text];
   const known = [expected, suggestion?.text].find((each) => each?.startsWith(text));
   grid.field.ghost = known ? known.slice(text.length) : "";
-  if (known || completing || !suggestion || !grid.field.atEnd) return;
+  const isWanted = !known && suggestion && grid.field.atEnd;
+  grid.field.element.toggleAttribute("data-completing", Boolean(isWanted));
+  if (!isWanted || completing) return;
   completing = true;
   const { rest } = await post(`/api/segments/${number}/completion`, { text }).catch(() => ({}));
   completing = false;
