@@ -16,6 +16,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from measure import DRAGOMAN, run
 from memory import hansard_pairs
 from project import make
 
@@ -75,6 +76,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="make the project here, or copy the one there")
     parser.add_argument("--segments", type=int, default=60, help="how many to translate")
     options = parser.parse_args()
+    run(*DRAGOMAN, "translate", options.model)  # stops here if the model does not load
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         original = options.keep or Path(scratch, "original")
         if not (original / "omegat.project").exists():
@@ -82,7 +84,7 @@ def main():
         folder = shutil.copytree(original, Path(scratch, "project"))
         references = {french: english for english, french in hansard_pairs("Testing")}
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(90_000)
         started = time.perf_counter()
         server = Served("edit", folder, "--model", options.model)
         try:

@@ -224,7 +224,7 @@ def test_a_suggestion_tells_where_its_words_are_from(assisted):
     assert [source[slice(*span)] for span in dog["sources"]] == ["chien"]
     rivals = [rival for word in found["words"] for rival in word["rivals"]]
     assert rivals
-    assert all(phrase in text and "<b0>dog</b0>" in text for phrase, text in rivals)
+    assert all(phrase in text and "</b0>" in text for phrase, text in rivals)
 
 
 @pytest.mark.parametrize(

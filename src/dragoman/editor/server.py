@@ -43,8 +43,13 @@ def new_app(
     page: str, token: str, is_public: Callable[[str], bool], megabytes: Callable[[str], int]
 ) -> FastAPI:
     """The page and its files are public too. Every error is `{"error": message}`."""
-    # FastAPI's own documentation pages load scripts from the network.
-    app = FastAPI(title="Dragoman", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Dragoman",
+        version=__version__,
+        docs_url=None,  # these pages load scripts from the network
+        redoc_url=None,
+        telemetry={"auto_configure": False},  # or the environment could have requests exported
+    )
     files = {f"/static/{path.name}": path for path in STATIC.iterdir()} | {"/": STATIC / page}
 
     async def static(request: Request) -> Response:

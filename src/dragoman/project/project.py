@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from dragoman.translator.translator import Translator
 
 OWN = "project"  # the origin of the entries that the translator confirmed here
+_NAME_BYTES = 255
 
 
 class Project(Workspace):
@@ -239,7 +240,8 @@ class Project(Workspace):
 
     def _add_file(self, folder: Path, name: str, data: bytes, is_memory: bool) -> None:
         path = folder / name
-        if "\0" in name or folder.resolve() not in path.resolve().parents:
+        is_unusable = "\0" in name or any(len(part.encode()) > _NAME_BYTES for part in path.parts)
+        if is_unusable or folder.resolve() not in path.resolve().parents:
             raise DragomanError(f"{name!r} is not a name inside {folder.name}/; choose another")
         if is_memory and not kind_of(path):
             raise DragomanError("a memory is a TMX, XLIFF, PO or TSV file; check its name", name)
