@@ -33,7 +33,8 @@ WATCH = """(selectors) => {
   window.timed = new Promise((resolve) => {
     const observer = new MutationObserver(() => {
       for (const [name, selector] of Object.entries(selectors))
-        if (started && document.querySelector(selector)) times[name] ??= performance.now() - started;
+        if (started && document.querySelector(selector))
+          times[name] ??= performance.now() - started;
       if (Object.keys(times).length < Object.keys(selectors).length) return;
       observer.disconnect();
       resolve(times);
