@@ -17,8 +17,8 @@ from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
 from dragoman.translator.cleaning import training_pairs
-from dragoman.translator.learning.lessons import FILE_NAME, Notebook
 from dragoman.translator.decisions import BEST_RULE
+from dragoman.translator.learning.lessons import FILE_NAME, Notebook
 from dragoman.translator.models import Material, Recipe, estimate, prepare
 from dragoman.translator.storage import check_destination
 from dragoman.translator.texts import Texts
