@@ -1,12 +1,11 @@
 """The features that score a translation, and the order of their columns.
 
-    rule table scores | words, phrases, unknown | reordering | language models | distortion
+    rule table scores | words, phrases, unknown | reordering | language models | distortion or glue
 
 Signs follow Moses, so that its weights mean the same here.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from dragoman.rules.table import RuleTable
 
@@ -21,14 +20,6 @@ DISTORTION = "distortion"  # minus the distance jumped
 GLUE = "glue"  # in its place for rules with gaps: the pieces that are simply put side by side
 
 
-class Columns(NamedTuple):
-    """Where the features that depend on a rule's context begin."""
-
-    reordering: int
-    language_models: int
-    distortion: int
-
-
 def feature_names(table: RuleTable, language_models: Iterable[str]) -> list[str]:
     reordering = REORDERING[: table.rules.reordering.shape[1]]
     return [
@@ -38,9 +29,3 @@ def feature_names(table: RuleTable, language_models: Iterable[str]) -> list[str]
         *language_models,
         GLUE if table.has_gaps else DISTORTION,
     ]
-
-
-def columns(table: RuleTable, language_models: int) -> Columns:
-    reordering = len(table.feature_names) + len(PENALTIES)
-    first_model = reordering + table.rules.reordering.shape[1]
-    return Columns(reordering, first_model, first_model + language_models)

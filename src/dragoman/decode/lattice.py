@@ -82,9 +82,14 @@ def build_lattice(
     )
     _fill_features(scorer, graph, batch.rules, arcs, len(spans), arrays.features[1:])
     _lay_out(arcs, node_of, options, batch.word_ids, arrays)
-    distinct = np.empty(words, np.int32)
-    count = _renumber_words(arrays.symbols, new_table(words), distinct)
-    return Lattice(Forest(arrays, Vocabulary(batch.spell(distinct[:count]))), arcs, batch, weights)
+    return Lattice(spelled_forest(arrays, batch), arcs, batch, weights)
+
+
+def spelled_forest(arrays: ForestArrays, batch: Batch) -> Forest:
+    """Give a forest a vocabulary of its own, in place of the batch's word ids."""
+    distinct = np.empty(len(arrays.symbols) - len(arrays.tails), np.int32)
+    count = _renumber_words(arrays.symbols, new_table(len(distinct)), distinct)
+    return Forest(arrays, Vocabulary(batch.spell(distinct[:count])))
 
 
 @kernel

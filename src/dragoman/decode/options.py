@@ -12,7 +12,7 @@ from dragoman.core.hashtable import mix
 from dragoman.core.ragged import offsets_from, row_of_each_value, value_positions
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.core.weights import Weights
-from dragoman.decode.features import UNKNOWN_WORD_SCORE, columns
+from dragoman.decode.features import UNKNOWN_WORD_SCORE
 from dragoman.decode.language_models import SCORED_WORD, Models, Reader, run_end, score_alone
 from dragoman.rules.table import (
     MONOTONE,
@@ -129,8 +129,7 @@ def collect_options(
 
     words, word_ids = _read_symbols(rules.symbols, new_words, table, readers)
     options = np.zeros(len(rules.features), OPTION)
-    layout = columns(table, len(readers))
-    _score(rules, weights.vector[: layout.language_models], models, Options(options, words))
+    _score(rules, weights.vector, models, Options(options, words))
     options, first_option = _keep_best(options, first_of_group, limit)
 
     spans = np.zeros((*nodes.shape, 2), np.int32)

@@ -11,13 +11,11 @@ from dragoman.core.types import Array, Ids, Singles
 from dragoman.core.weights import Weights
 from dragoman.decode.chart.items import GLUE, Chart
 from dragoman.decode.hypotheses import ARCS, GOAL, NONE
-from dragoman.decode.lattice import Lattice, useful_arcs
+from dragoman.decode.lattice import Lattice, spelled_forest, useful_arcs
 from dragoman.decode.options import Batch
 from dragoman.decode.results import Best, Phrase
 from dragoman.forest.arrays import ForestArrays
-from dragoman.forest.forest import Forest
 from dragoman.rules.table import FIRST_GAP, SECOND_GAP
-from dragoman.text.vocabulary import Vocabulary
 
 
 class _Tree(NamedTuple):
@@ -126,7 +124,6 @@ def _build_trees(chart: Chart, batch: Batch, weights: Weights) -> Trees:
     features[1:, static:-1], features[1:, -1] = arcs["model_scores"][:, :models], ~is_rule
 
     word_ids, offsets = take_rows(batch.word_ids, batch.rules.first_symbol, rules)
-    distinct, word_ids[word_ids >= 0] = np.unique(word_ids[word_ids >= 0], return_inverse=True)
     lengths = np.full(len(arcs), 2)
     lengths[is_rule] = np.diff(offsets)
     symbols, in_rule = np.empty(lengths.sum(), np.int32), np.repeat(is_rule, lengths)
@@ -141,4 +138,4 @@ def _build_trees(chart: Chart, batch: Batch, weights: Weights) -> Trees:
         features=features,
         labels=np.arange(NONE, len(arcs), dtype=np.int32),
     )
-    return Trees(Forest(arrays, Vocabulary(batch.spell(distinct))), arcs, batch, weights)
+    return Trees(spelled_forest(arrays, batch), arcs, batch, weights)
