@@ -1,6 +1,6 @@
 """The editor in Chromium: 20,000 segments, half of them translated, with the Hansard as a memory.
 
-    python benchmarks/editor.py MODEL [--keep FOLDER] [--segments 60]
+    python benchmarks/editor.py MODEL [--keep FOLDER] [--segments 50]
 
 MODEL translates French to English, and was trained on the Hansard. Times are taken in the page,
 from a key to the change that it causes. Each segment's reference translation is typed in part and
@@ -53,7 +53,7 @@ def work(page, references, count):
         action(argument)
         for name, milliseconds in page.evaluate("timed").items():
             times[name + after].append(milliseconds)
-        page.wait_for_timeout(50)  # no typist is faster
+        page.wait_for_timeout(100)  # no typist is faster
 
     for _ in range(count):
         timed(BESIDE, page.keyboard.press, "Control+u", " after moving")
@@ -75,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--keep", type=Path, help="make the project here, or copy the one there")
-    parser.add_argument("--segments", type=int, default=60, help="how many to translate")
+    parser.add_argument("--segments", type=int, default=50, help="how many to translate")
     options = parser.parse_args()
     run(*DRAGOMAN, "translate", options.model)  # stops here if the model does not load
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:

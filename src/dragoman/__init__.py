@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from dragoman.consensus.voting import Voting as Voting
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.core.progress import show_progress as show_progress
+    from dragoman.editor.launch import edit as edit
+    from dragoman.editor.launch import serve as serve
     from dragoman.forest.forest import Forest as Forest
     from dragoman.langid.identifier import LanguageIdentifier as LanguageIdentifier
     from dragoman.lm.comparison import compare_smoothers as compare_smoothers
@@ -66,6 +68,8 @@ _HOMES = {
     "compare": "metrics.evaluation",
     "compare_smoothers": "lm.comparison",
     "cross_entropy_differences": "lm.selection",
+    "edit": "editor.launch",
+    "serve": "editor.launch",
     "evaluate": "metrics.evaluation",
     "mine_pairs": "bitext.mining",
     "mix_models": "lm.mixing",

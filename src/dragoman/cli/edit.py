@@ -1,5 +1,6 @@
 """`dragoman edit` and `dragoman serve`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,8 @@ import typer
 from dragoman.cli.options import Model
 from dragoman.cli.project import Folder
 
-EDITOR_PORT = 8470
-API_PORT = 5000  # LibreTranslate's
+# At Python's default, a fifth of the time to open a project goes to looking for garbage.
+_OBJECTS_PER_COLLECTION = 200_000
 
 Port = Annotated[
     int | None,
@@ -28,20 +29,14 @@ def edit(
     browser: Browser = True,
 ) -> None:
     """Translate a project in the browser. Prints the page's address."""
-    from dragoman.editor.editor_api import editor_app
-    from dragoman.editor.server import Server
-    from dragoman.editor.session import Session
-    from dragoman.project.project import Project
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    from dragoman.editor import launch
 
-    with Project(folder) as project, Server(port, EDITOR_PORT) as server:
-        server.run(editor_app(Session(project, model), server.token), browser)
+    launch.edit(folder, model=model, port=port, browser=browser)
 
 
 def serve(model: Model, port: Port = None, browser: Browser = False) -> None:
     """Offer a model as a JSON API, in LibreTranslate's form. Prints the address of a trial page."""
-    from dragoman.editor.server import Server
-    from dragoman.editor.translation_api import translation_app
-    from dragoman.translator.translator import load
+    from dragoman.editor import launch
 
-    with Server(port, API_PORT) as server:
-        server.run(translation_app(load(model), server.token), browser)
+    launch.serve(model, port=port, browser=browser)

@@ -158,7 +158,6 @@ class Session:
             self.project.memory.matches("a first search builds the index")
             with self.lock:
                 self.memory_ready = numbering == self._numbering
-            self.project.memory.concordance("and the concordance's", limit=1)
             gc.freeze()  # or each full collection would walk the whole memory, and stall a request
 
     def _load_model(self, folder: Path) -> None:

@@ -182,8 +182,8 @@ class Workspace:
                 changes[key] = self._stamped(key, storable(targets[number]))
             self._revise(changes)
             for origin in {each.origin for each in drafted}:  # or they would lapse
-                kept = (each for each in drafted if each.origin == origin)
-                self.save_drafts({s.number: targets.get(s.number, s.draft) for s in kept}, origin)
+                self.save_drafts({s.number: s.draft for s in drafted if s.origin == origin}, origin)
+            self.save_drafts({s.number: targets[s.number] for s in drafted if s.number in targets})
             return numbers
 
     @property

@@ -64,7 +64,9 @@ export async function addFiles(folder, files) {
 }
 
 export async function generate() {
-  const { files, folder, untranslated, wrong_tags } = await store.change(() => post("/api/generate"));
+  const { files, folder, untranslated, wrong_tags } = await store.change(() =>
+    post("/api/generate"),
+  );
   const left = untranslated ? ` Still untranslated: ${count(untranslated, "segment")}.` : "";
   say(`Wrote ${count(files, "file")} to ${folder}.${left}`);
   if (wrong_tags) warn(`Tags are wrong in ${count(wrong_tags, "segment")}. Filter by “Problems”.`);

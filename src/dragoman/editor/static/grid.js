@@ -8,7 +8,12 @@ import * as store from "./store.js";
 
 const PAGE = 40;
 const NEAR_EDGE_PX = 600;
-const ORIGINS = { machine: "machine draft", memory: "from memory", auto: "auto", enforce: "enforced" };
+const ORIGINS = {
+  machine: "machine draft",
+  memory: "from memory",
+  auto: "auto",
+  enforce: "enforced",
+};
 
 const list = $("segments");
 const drawn = new Map(); // elements by number
@@ -112,21 +117,26 @@ export function markSource(spans, kind) {
 function newRow(number) {
   const row = store.rows.get(number);
   const [source, target] = sides();
-  const startsFile = store.rows.get(numbers[numbers.indexOf(number) - 1])?.file !== row.file;
+  const before = numbers[numbers.indexOf(number) - 1] ?? 0;
+  const startsFile = store.state.files.some((file) => before < file.first && file.first <= number);
   const repeated = { title: `This source occurs ${row.occurrences} times` };
   const element = make(
     "div.row",
-    { id: `segment-${number}`, role: "listitem", onclick: (event) => clicked(number, event) },
-    make("div.number", {}, String(number), row.occurrences > 1 && make("div", repeated, `×${row.occurrences}`)),
+    { id: `segment-${number}`, onclick: (event) => clicked(number, event) },
+    make(
+      "div.number",
+      {},
+      String(number),
+      row.occurrences > 1 && make("div", repeated, `×${row.occurrences}`),
+    ),
     make("div.source", { id: `source-${number}`, ...source }),
     make("div.target", {}, make("div.text", target), make("div.remarks")),
     make("div.status", { role: "img" }),
   );
   drawn.set(number, element);
   redraw(number);
-  const isFirst = store.state.files.some((file) => file.first === number);
-  const titled = isFirst || (startsFile && (filter.text || filter.status));
-  return make("div", {}, titled && make("h3.file-title", {}, row.file), element);
+  const title = startsFile && make("h3.file-title", {}, row.file);
+  return make("div", { role: "listitem" }, title, element);
 }
 
 function clicked(number, event) {
@@ -144,7 +154,8 @@ function redraw(number) {
   Object.assign(element.querySelector(".status"), { ariaLabel: status, title: status });
   const source = element.querySelector(".source");
   if (number !== current || !source.firstChild) source.replaceChildren(...found(row.source));
-  if (number !== current) element.querySelector(".text").replaceChildren(...found(store.textOf(number)));
+  if (number !== current)
+    element.querySelector(".text").replaceChildren(...found(store.textOf(number)));
   element.querySelector(".remarks").replaceChildren(...remarks(row, edit).filter(Boolean));
 }
 
@@ -192,7 +203,9 @@ async function grow() {
   const up = first > 0 && list.scrollTop < NEAR_EDGE_PX;
   const below = list.scrollHeight - list.scrollTop - list.clientHeight;
   if (growing || !(up || (stop < numbers.length && below < NEAR_EDGE_PX))) return;
-  const added = up ? numbers.slice(Math.max(0, first - PAGE), first) : numbers.slice(stop, stop + PAGE);
+  const added = up
+    ? numbers.slice(Math.max(0, first - PAGE), first)
+    : numbers.slice(stop, stop + PAGE);
   const anchor = list.firstChild;
   growing = true;
   await store.load(added).finally(() => (growing = false));

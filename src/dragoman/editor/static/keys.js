@@ -26,13 +26,23 @@ function leave() {
 
 // Keys, where they work, what the help says, and the action. One that returns false lets the key by.
 const BINDINGS = [
-  [["Enter", "Ctrl+Enter"], "field", "Confirm, and go to the next open segment", () => actions.confirm()],
+  [
+    ["Enter", "Ctrl+Enter"],
+    "field",
+    "Confirm, and go to the next open segment",
+    () => actions.confirm(),
+  ],
   [["Ctrl+Shift+Enter"], "field", "Confirm for this place only", () => actions.confirm(true)],
   [["Shift+Enter"], "field", "Break the line", () => field.insert("\n")],
   [["Tab"], "field", "Accept a word of the grey continuation", acceptWord],
   [["Escape"], "segment", "Hide the continuation, or return to the translation", leave],
   [["Ctrl+M"], "segment", "Insert the machine suggestion", suggestion.insert],
-  [DIGITS.map((n) => `Ctrl+${n}`), "segment", "Insert a match", (_, n) => references.insertMatch(n)],
+  [
+    DIGITS.map((n) => `Ctrl+${n}`),
+    "segment",
+    "Insert a match",
+    (_, n) => references.insertMatch(n),
+  ],
   [["Ctrl+J"], "segment", "Insert the repaired match", suggestion.insertRepair],
   [["Ctrl+,"], "segment", "Insert the next tag", actions.insertNextTag],
   [["Ctrl+I"], "segment", "Insert the source", actions.copySource],
@@ -41,7 +51,12 @@ const BINDINGS = [
   [["Ctrl+ArrowDown", "PageDown"], "segment", "Next segment", () => grid.step(1)],
   [["Ctrl+ArrowUp", "PageUp"], "segment", "Previous segment", () => grid.step(-1)],
   [["Ctrl+U"], "segment", "Next open segment", grid.advance],
-  [["Ctrl+."], "segment", "Look into the suggestion, with ← and →", () => actions.focusOn("suggestion")],
+  [
+    ["Ctrl+."],
+    "segment",
+    "Look into the suggestion, with ← and →",
+    () => actions.focusOn("suggestion"),
+  ],
   [["Ctrl+E"], "segment", "Write a note", () => actions.focusOn("note")],
   [["Ctrl+G"], "page", "Add the selection to the glossary", references.addTerm],
   [["Ctrl+K"], "page", "Look the selection up in the concordance", references.concordance],
@@ -57,7 +72,11 @@ function nameOf(event) {
   const [, digit, letter] = event.code.match(/^(?:Digit(\d)|Key([A-Z]))$/) ?? [];
   const isLatin = /^[ -~]+$/.test(event.key);
   const key = digit ?? (isLatin ? event.key.replace(/^[a-z]$/, (c) => c.toUpperCase()) : letter);
-  const held = [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", event.shiftKey && "Shift"];
+  const held = [
+    (event.ctrlKey || event.metaKey) && "Ctrl",
+    event.altKey && "Alt",
+    event.shiftKey && "Shift",
+  ];
   return [...held, key].filter(Boolean).join("+");
 }
 

@@ -26,7 +26,11 @@ export function drawFiles(choose) {
       make("progress", { max: file.total || 1, value: file.translated, ariaHidden: "true" }),
     ];
     const ariaCurrent = file.name === grid.filter.file ? "true" : null;
-    return make("li", {}, button(parts, () => choose(file.name), { ariaCurrent }));
+    return make(
+      "li",
+      {},
+      button(parts, () => choose(file.name), { ariaCurrent }),
+    );
   };
   const focused = [...$("files").querySelectorAll("button")].indexOf(document.activeElement);
   $("files").replaceChildren(
@@ -71,7 +75,8 @@ store.on("state", drawState);
 store.on("row", drawSaved);
 store.on("reach", (error) => {
   $("away").hidden = !error;
-  if (error && $("away").textContent !== AWAY[error.status]) $("away").textContent = AWAY[error.status];
+  if (error && $("away").textContent !== AWAY[error.status])
+    $("away").textContent = AWAY[error.status];
   drawSaved();
 });
 addEventListener("beforeunload", (event) => store.edits.size && event.preventDefault());

@@ -62,7 +62,11 @@ function matchCard(match, index) {
     "article.card",
     { ondblclick: () => insertMatch(index) },
     make("div.meta", {}, percent, cautions, origin(match), use),
-    make("p.was", source, match.diff.map(([kind, text]) => make(CHANGES[kind], {}, tagged(text)))),
+    make(
+      "p.was",
+      source,
+      match.diff.map(([kind, text]) => make(CHANGES[kind], {}, tagged(text))),
+    ),
     make("p", target, tagged(match.target)),
   );
 }
@@ -70,14 +74,27 @@ function matchCard(match, index) {
 function origin(entry) {
   const name = entry.origin === "project" ? "this project" : entry.origin.replace(/^tm\//, "");
   const label = { className: "quiet", ariaLabel: `Edit or delete the entry ${entry.source}` };
-  return [make("span.origin", { title: name }, name), button("Edit", () => editEntry(entry), label)];
+  return [
+    make("span.origin", { title: name }, name),
+    button("Edit", () => editEntry(entry), label),
+  ];
 }
 
 function termLine(term) {
   const [source, target] = grid.sides();
-  const use = button(term.target, () => grid.field.insert(term.target), { ...target, title: "Insert" });
+  const use = button(term.target, () => grid.field.insert(term.target), {
+    ...target,
+    title: "Insert",
+  });
   const comment = make("span.hint", { dir: "auto" }, term.comment);
-  return make("div.term-line", {}, make("bdi", source, term.source), "→", term.target && use, comment);
+  return make(
+    "div.term-line",
+    {},
+    make("bdi", source, term.source),
+    "→",
+    term.target && use,
+    comment,
+  );
 }
 
 export async function insertMatch(index) {
@@ -147,6 +164,10 @@ document.addEventListener("selectionchange", () => {
 
 $("add-term").onclick = addTerm;
 $("concordance-side").onchange = search;
+// The first search builds an index, which can be done while the phrase is typed.
+$("concordance-text").addEventListener("focus", () => post("/api/concordance", { text: "" }), {
+  once: true,
+});
 $("concordance-text").oninput = (event) => event.target.value || search();
 $("concordance").onsubmit = (event) => {
   event.preventDefault();

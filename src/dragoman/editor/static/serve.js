@@ -37,7 +37,8 @@ $("learn").onclick = async () => {
 if ($("source").value) translate();
 
 const { paths, components } = await get("/openapi.json");
-const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? make("code", {}, part) : part));
+const withCode = (text) =>
+  text.split("`").map((part, n) => (n % 2 ? make("code", {}, part) : part));
 for (const [path, methods] of Object.entries(paths)) {
   for (const [method, { description, requestBody }] of Object.entries(methods)) {
     const schema = requestBody?.content["application/json"].schema ?? {};
@@ -47,6 +48,8 @@ for (const [path, methods] of Object.entries(paths)) {
       make("dd", {}, field.description),
     ]);
     const title = make("h3", {}, `${method.toUpperCase()} ${path}`);
-    $("calls").append(make("article", {}, title, make("p", {}, withCode(description)), make("dl", {}, fields)));
+    $("calls").append(
+      make("article", {}, title, make("p", {}, withCode(description)), make("dl", {}, fields)),
+    );
   }
 }

@@ -18,6 +18,7 @@ export let state = null;
 
 const events = new EventTarget();
 let lastTurn = Promise.resolve();
+let lastSave = lastTurn;
 let saveTimer, pollTimer;
 
 /** Events: `state` (the one before), `row` (number, changed elsewhere), `renumbered`, `reach`. */
@@ -31,8 +32,8 @@ function inTurn(task) {
   return turn;
 }
 
-/** Resolves when the exchanges asked for so far are over. */
-export const settled = () => lastTurn;
+/** Resolves when the edits sent so far have had their answers. */
+export const settled = () => lastSave;
 
 export const textOf = (number) => edits.get(number)?.text ?? rows.get(number).target;
 
@@ -72,10 +73,12 @@ function keep(number, entry) {
 
 /** Save the edits, and catch up with the server. */
 export function sync() {
+  const saving = inTurn(saveEdits);
+  lastSave = lastTurn;
   return inTurn(async () => {
     clearTimeout(pollTimer);
     try {
-      if (state) await saveEdits();
+      await saving;
       await poll();
       emit("reach", null);
     } catch (error) {

@@ -47,7 +47,11 @@ function draw(answer) {
   suggestion = answer;
   const word = (nodes, index) => {
     const doubtful = answer.words[index].confidence < DOUBTFUL;
-    return make(`span.word${doubtful ? ".doubtful" : ""}`, { onmouseenter: () => point(index) }, nodes);
+    return make(
+      `span.word${doubtful ? ".doubtful" : ""}`,
+      { onmouseenter: () => point(index) },
+      nodes,
+    );
   };
   const spans = answer.words.map((each) => each.span);
   Object.assign($("suggestion"), grid.sides()[1]);
@@ -79,7 +83,9 @@ function point(index) {
   const word = suggestion?.words[index];
   if (!word) return;
   pointed = index;
-  $("suggestion").querySelectorAll(".word").forEach((each, n) => each.classList.toggle("pointed", n === index));
+  $("suggestion")
+    .querySelectorAll(".word")
+    .forEach((each, n) => each.classList.toggle("pointed", n === index));
   grid.markSource(word.sources, "pointed");
   const [source, target] = grid.sides();
   const rival = ([phrase, text]) => button(phrase, () => grid.field.replaceAll(text), target);
@@ -87,7 +93,11 @@ function point(index) {
     make("bdi", source, word.source_phrase),
     " → ",
     make("bdi", target, word.phrase),
-    make("span.hint", {}, `${Math.round(100 * word.confidence)}% sure${word.rivals.length ? "; or" : ""}`),
+    make(
+      "span.hint",
+      {},
+      `${Math.round(100 * word.confidence)}% sure${word.rivals.length ? "; or" : ""}`,
+    ),
     ...word.rivals.map(rival),
   );
 }

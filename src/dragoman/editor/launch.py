@@ -1,0 +1,30 @@
+"""Starting the two servers. Each prints its address, and answers until it is interrupted."""
+
+from pathlib import Path
+
+from dragoman.core.types import StrPath
+from dragoman.editor.editor_api import editor_app
+from dragoman.editor.server import Server
+from dragoman.editor.session import Session
+from dragoman.project.project import Project
+
+EDITOR_PORT = 8470
+API_PORT = 5000  # LibreTranslate's
+
+
+def edit(
+    folder: StrPath, *, model: StrPath | None = None, port: int | None = None, browser: bool = True
+) -> None:
+    """Open a project in the editor, with its own model unless another is given."""
+    with Project(folder) as project, Server(port, EDITOR_PORT) as server:
+        session = Session(project, None if model is None else Path(model))
+        server.run(editor_app(session, server.token), browser)
+
+
+def serve(model: StrPath, *, port: int | None = None, browser: bool = False) -> None:
+    """Offer a saved model as a JSON API."""
+    from dragoman.editor.translation_api import translation_app  # loads Numba
+    from dragoman.translator.translator import load
+
+    with Server(port, API_PORT) as server:
+        server.run(translation_app(load(model), server.token), browser)
