@@ -227,6 +227,12 @@ def test_a_suggestion_tells_where_its_words_are_from(assisted):
     assert all(phrase in text and "</b0>" in text for phrase, text in rivals)
 
 
+def test_an_unknown_word_is_doubtful(assisted):
+    assisted.call("POST", "files/sources", params={"name": "0.txt"}, content=b"Le zorglub dort.")
+    words = assisted.call("GET", "segments/1/suggestion")["words"]
+    assert [word["phrase"] for word in words if word["confidence"] == 0] == ["zorglub"]
+
+
 @pytest.mark.parametrize(
     ("typed", "rest"),
     [

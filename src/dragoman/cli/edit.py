@@ -1,6 +1,7 @@
 """`dragoman edit` and `dragoman serve`."""
 
 import gc
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from dragoman.cli.project import Folder
 
 # At Python's default, a fifth of the time to open a project goes to looking for garbage.
 _OBJECTS_PER_COLLECTION = 200_000
+# A request passes between threads several times, and waits this long at each if another is busy.
+_THREAD_TURN_SECONDS = 0.001
 
 Port = Annotated[
     int | None,
@@ -30,6 +33,7 @@ def edit(
 ) -> None:
     """Translate a project in the browser. Prints the page's address."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     from dragoman.editor import launch
 
     launch.edit(folder, model=model, port=port, browser=browser)

@@ -146,9 +146,11 @@ def _words(source: str, text: str, found: Translation) -> Iterator[Word]:
         phrases = (p[0].upper() + p[1:] if start == 0 else p for p, _ in step.rivals if p)
         rivals = [p for p in dict.fromkeys(phrases) if is_whole and p != step.target]
         linked = [i for i, j in found.links if j == token] or range(*step.source_span)
+        # The search has no rival for a word that it copied, but only a name is likely to be right.
+        is_guess = step.features.get("unknown") and found.target_tokens[token].islower()
         yield Word(
             there[token],
-            found.confidences[token],
+            0.0 if is_guess else found.confidences[token],
             [here[i] for i in linked],
             step.source,
             step.target,

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Container
+from contextlib import suppress
 
 import regex
 
@@ -14,6 +15,7 @@ _SECONDS_PER_RULE = 10
 _LONGEST_KNOWN = 40  # possible breaks inside one known segment
 # Where any segmenter might have cut.
 _POSSIBLE_BREAK = regex.compile(r"""[.?!…:;]["'’”»)\]]?(?=\s)|[。！？]|\n|<br\d+/?>""")
+_FLAGS = regex.V1 | regex.DOTALL
 _JAVA_ESCAPE = regex.compile(r"\\Q(.*?)(?:\\E|\Z)|\\x\{(\w+)\}|\\.", regex.DOTALL)
 _JAVA_CLASSES = {"s": r" \t-\r", "d": "0-9", "w": "a-zA-Z0-9_", "h": r"\t\p{Zs}"}
 
@@ -36,6 +38,8 @@ class Segmenter:
             for each in (sets if srx.cascade else sets[:1])
             for breaks, before, after in each.rules
         ]
+        ends = "|".join(f"(?:{before.pattern})" for breaks, before, _ in self._rules if breaks)
+        self._inner_end = regex.compile(f"(?|{ends})(?=.)", _FLAGS)
 
     def split(self, paragraph: str) -> list[str]:
         return [paragraph[start:end] for start, end in self.spans(paragraph)]
@@ -57,6 +61,9 @@ class Segmenter:
 
     def _breaks(self, text: str) -> list[int]:
         """The earliest rule that applies decides. Exceptions are tried only if needed."""
+        with suppress(TimeoutError):  # the rules, tried singly, then name the slow one
+            if not self._inner_end.search(text, timeout=_SECONDS_PER_RULE):
+                return []
         first_rule: dict[int, int] = {}
         for number, (breaks, before, after) in enumerate(self._rules):
             for place in self._places(before, after, text) if breaks else ():
@@ -80,7 +87,7 @@ class Segmenter:
 
     def _compile(self, pattern: str) -> regex.Pattern[str]:
         try:
-            return regex.compile(_JAVA_ESCAPE.sub(_from_java, pattern), regex.V1 | regex.DOTALL)
+            return regex.compile(_JAVA_ESCAPE.sub(_from_java, pattern), _FLAGS)
         except (regex.error, ValueError) as error:
             raise DragomanError(f"bad pattern {pattern} ({error}); mend it", self._path) from None
 
@@ -97,7 +104,7 @@ def _from_java(escape: regex.Match[str]) -> str:
 
 def _keeping(known: Container[str], text: str, by_rules: list[int]) -> list[int]:
     """The ends of segments: of known ones where there are any, and by the rules in between."""
-    if text.strip() in known:
+    if text.strip() in known or not (by_rules[:-1] or _POSSIBLE_BREAK.search(text)):
         return [len(text)]
     cuts = sorted({0, *by_rules, *(found.end() for found in _POSSIBLE_BREAK.finditer(text))})
     ruled, ends, first = set(by_rules), set(), 0
