@@ -89,3 +89,18 @@ def test_any_links_give_sound_tags_and_the_same_words(links, target):
     segment = Segment(1, "", source, None, None, "", "", "", False, 1, frozenset())
     assert (list(tag_problems(segment, text)), len(TAG.findall(text))) == ([], 12)
     assert without_tags(text).replace(" ", "") == target.replace(" ", "")
+
+
+def test_pretranslation_repairs_matches_and_learns_from_what_is_confirmed(folder, tmp_path):
+    files = {
+        "source/a.txt": "The red door is here.\n\nThe green gizmo is here.\n\nBlack gizmo",
+        "tm/old.tmx": [("The blue door is here.", "Voici donc la porte bleue !")],
+        "tm/mt/raw.tmx": [("The red door is there.", "Ici rouge porte.")],
+    }
+    project, translator = make_project(tmp_path, files, "en-US", "fr-CA"), load(folder / "model")
+    project.confirm(2, "La bidule verte est ici.")
+    project.pretranslate(translator)
+    repaired, _, taught = project
+    assert repaired.draft == "Voici donc la porte rouge !"
+    assert "bidule" in taught.draft.lower()
+    assert translator.lessons == []

@@ -16,6 +16,7 @@ from dragoman.cli import (
     edit,
     evaluate,
     langid,
+    learn,
     lm,
     memory,
     moses,
@@ -33,6 +34,7 @@ app.command()(train.train)
 app.command()(translate.translate)
 app.command()(edit.edit)
 app.command()(edit.serve)
+app.command()(learn.learn)
 app.command()(train.tune)
 app.command()(train.ensemble)
 app.command()(evaluate.evaluate)

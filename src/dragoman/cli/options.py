@@ -17,3 +17,7 @@ File = Annotated[
     str, typer.Argument(help="A sentence a line; - is standard input.", metavar="[FILE]")
 ]
 Model = Annotated[str, typer.Argument(help="A folder written by `train`.", metavar="MODEL")]
+Lessons = Annotated[
+    str | None,
+    typer.Option(help="A file of lessons to use in place of the model's.", metavar="FILE"),
+]

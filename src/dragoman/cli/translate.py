@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, File, Model, Output, Threads
+from dragoman.cli.options import Encoding, File, Lessons, Model, Output, Threads
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_lines
 from dragoman.core.output import open_output
@@ -34,6 +34,7 @@ def translate(
             help="TSV of source phrases and the translations they must get.", metavar="FILE"
         ),
     ] = None,
+    lessons: Lessons = None,
     prefixes: Annotated[
         str | None,
         typer.Option(
@@ -86,7 +87,8 @@ def translate(
     if sum([explain, links, bool(prefixes), bool(nbest or as_json)]) > 1:
         raise DragomanError("choose one of --explain, --links, --prefixes and --nbest or --json")
     search = {"beam": beam, "distortion_limit": distortion_limit, "exact": exact or None}
-    translator = _load(model, **search, budget=budget).with_weights(_parse_weights(weight or []))
+    translator = _load(model, lessons, **search, budget=budget)
+    translator = translator.with_weights(_parse_weights(weight or []))
     if decision is not None:
         translator = translator.with_decision(decision)
     glossary = read_terms(terms, translator.texts.languages, encoding) if terms else None
@@ -123,17 +125,18 @@ def search_errors(
     threads: Threads = None,
 ) -> None:
     """Count how often the beam misses the best translation, which A* finds."""
-    translator = _load(model, budget=budget)
+    translator = _load(model, None, budget=budget)
     report = translator.search_errors(
         read_lines(file, encoding), beam or (), longest=longest, threads=threads
     )
     print(report)
 
 
-def _load(model: str, **search: int | None) -> "Translator":
+def _load(model: str, lessons: str | None, **search: int | None) -> "Translator":
     from dragoman.translator.translator import load
 
-    return load(model).with_search(**{k: value for k, value in search.items() if value is not None})
+    given = {name: value for name, value in search.items() if value is not None}
+    return load(model, lessons=lessons or ...).with_search(**given)
 
 
 def _write_batches(

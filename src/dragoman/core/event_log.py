@@ -35,7 +35,9 @@ class EventLog:
         self._offset, self._line_number, self._last_line = 0, 1, b""
         self._has_header = self._is_torn = False
 
-    def read(self, apply: Callable[[Event], None], forget: Callable[[], None]) -> None:
+    def read(
+        self, apply: Callable[[Event], None], forget: Callable[[], None] = lambda: None
+    ) -> None:
         """Apply the events not yet read. If the file was replaced, `forget` and start again."""
         try:
             status = self.path.stat()

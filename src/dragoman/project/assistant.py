@@ -13,13 +13,12 @@ from dragoman.memory.memory import Match
 from dragoman.project.project import Project
 from dragoman.project.segment import Segment
 from dragoman.project.store import Key
-from dragoman.project.suggestions import require_languages, required_terms, with_tags
+from dragoman.project.suggestions import repair, require_languages, required_terms, with_tags
 from dragoman.project.tag_placement import Span, TaggedSource, token_spans
 from dragoman.translator.explanation import Translation
 from dragoman.translator.learning.lessons import Notebook, check_pair
 from dragoman.translator.translator import Translator
 
-_REPAIRABLE = 70  # percent of a match's words
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*\Z")
 
 
@@ -82,12 +81,7 @@ class Assistant:
         return Suggestion(text, list(_words(segment.source, text, found)))
 
     def repair(self, segment: Segment, match: Match) -> str | None:
-        """The match's translation with what differs translated afresh, if the match is close."""
-        if match.exact or match.scores.words < _REPAIRABLE:
-            return None
-        source, terms = self._prepared(segment)
-        pair = _plain(match.source), _plain(match.target)
-        return with_tags(source, self.translator.repair(source.plain, *pair, terms=terms))
+        return repair(segment, match, self.translator, self._project.glossary)
 
     def continuation(self, segment: Segment, typed: str) -> str:
         """The rest of a translation that starts with `typed`, which may stop inside a word."""

@@ -1,21 +1,12 @@
-"""`omegat/dragoman.jsonl`: what OmegaT has no place for. Drafts, history and mended entries.
+"""`omegat/dragoman.jsonl`: what OmegaT has no place for. Drafts, history and mended entries."""
 
-The first line names the format, and each further one is an event. Lines are only ever added; one
-that a crash cut short does not count.
-"""
-
-import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_chunks
-from dragoman.core.output import write_lines
+from dragoman.core.event_log import Event, EventLog
 from dragoman.core.storage import Format
 from dragoman.formats.bilingual.units import Unit
-from dragoman.project.settings import make_folder
 from dragoman.project.store import Key
 
 FORMAT = Format("project journal", 1)
@@ -44,16 +35,8 @@ class Journal:
         self.history: dict[int, Revision] = {}  # without those that were undone
         self.mended: dict[tuple[str, str, str], str | None] = {}  # by origin, source and target
         self.revisions = 0
-        data = b"".join(read_chunks(path)) if path.exists() else b""
-        self._size = data.rfind(b"\n") + 1
-        for number, line in enumerate(data[: self._size].splitlines(), 1):
-            try:
-                if number == 1:
-                    FORMAT.check(json.loads(line), path)
-                else:
-                    self._apply(json.loads(line))
-            except (ValueError, TypeError, LookupError, RecursionError):
-                raise DragomanError("the line is damaged; delete it", path, number) from None
+        self._log = EventLog(path, FORMAT)
+        self._log.read(self._apply)
 
     def record(
         self,
@@ -69,25 +52,10 @@ class Journal:
             for name, value in (fields | {"undone": undone, "mended": mended}).items()
             if value
         }
-        line = json.dumps(event, ensure_ascii=False).encode() + b"\n"
-        if not self._size:
-            make_folder(self.path.parent)
-            write_lines(self.path, [json.dumps({"kind": FORMAT.kind, "version": FORMAT.version})])
-            self._size = self.path.stat().st_size
-        try:
-            with self.path.open("r+b") as file:
-                file.truncate(file.seek(self._size))
-                file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise DragomanError(f"cannot write: {error.strerror}; make room", self.path) from None
-        self._size += len(line)
-        self._apply(json.loads(line))
+        self._log.append([event])
+        self._log.read(self._apply)
 
-    def _apply(self, event: dict[str, Any]) -> None:
-        if not isinstance(event, dict):
-            raise TypeError
+    def _apply(self, event: Event) -> None:
         for key, draft in event.get("drafts", ()):
             self.drafts.pop(Key(*key), None)
             if draft:

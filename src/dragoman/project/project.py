@@ -185,6 +185,7 @@ class Project(Workspace):
     ) -> dict[str, int]:
         """Draft the untranslated segments from identical sources in the memory, or else by machine.
 
+        The translator repairs close fuzzy matches, and first learns from what has been confirmed.
         Returns how many drafts each made. `again` also replaces earlier drafts that were not typed.
         """
         self._require_lock()
@@ -194,6 +195,10 @@ class Project(Workspace):
             if segment.translation is None
             and (segment.draft is None or (again and segment.origin in ("machine", "memory")))
         ]
+        if translator is not None:
+            from dragoman.project.assistant import Assistant  # loads Numba
+
+            translator = Assistant(self, translator).translator
         drafts = suggestions.draft(waiting, self.memory, translator, self.glossary, threads)
         with self._lock:
             unchanged = {s.number for s in waiting if self.segment(s.number) == s}

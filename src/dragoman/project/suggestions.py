@@ -8,14 +8,17 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
 from dragoman.formats.bilingual.units import UNRELATED, language_distance
+from dragoman.memory.entry import Entry
 from dragoman.memory.glossary import Glossary
-from dragoman.memory.memory import Memory
+from dragoman.memory.memory import Match, Memory
 from dragoman.project.segment import Segment
 from dragoman.project.tag_placement import TaggedSource, token_spans
 
 if TYPE_CHECKING:
     from dragoman.translator.explanation import Translation
     from dragoman.translator.translator import Translator
+
+_REPAIRABLE = 70  # percent of a match's words
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,18 @@ def suggest(segment: Segment, translator: "Translator", glossary: Glossary) -> s
     require_languages(translator, glossary)
     source = TaggedSource(segment.source, segment.optional_tags)
     return translate_tagged(source, translator, required_terms(source.plain, glossary))
+
+
+def repair(
+    segment: Segment, match: Match, translator: "Translator", glossary: Glossary
+) -> str | None:
+    """The match's translation with what differs translated afresh, if the match is close."""
+    if match.exact or match.scores.words < _REPAIRABLE:
+        return None
+    source = TaggedSource(segment.source, segment.optional_tags)
+    pair = TaggedSource(match.source).plain, TaggedSource(match.target).plain
+    terms = required_terms(source.plain, glossary)
+    return with_tags(source, translator.repair(source.plain, *pair, terms=terms))
 
 
 def translate_tagged(
@@ -56,9 +71,7 @@ def draft(
     """Texts by segment number, under `memory` and `machine`."""
     recalled = {}
     for segment in segments:
-        entries = memory.exact(segment.source)
-        trusted = [e for e in entries if not e.penalty and not e.origin.startswith("tm/mt/")]
-        if trusted:
+        if trusted := list(filter(_is_trusted, memory.exact(segment.source))):
             recalled[segment.number] = trusted[0].target
     if translator is None:
         return {"memory": recalled, "machine": {}}
@@ -66,8 +79,16 @@ def draft(
     rest = [segment for segment in segments if segment.number not in recalled]
     distinct = {segment.source: segment for segment in rest}
 
+    taught = {lesson.source for lesson in translator.lessons}
+
     def attempt(segment: Segment) -> str | None:
         try:
+            if TaggedSource(segment.source).plain not in taught:
+                for match in memory.matches(segment.source, minimum=_REPAIRABLE):
+                    if _is_trusted(match.entry) and (
+                        text := repair(segment, match, translator, glossary)
+                    ):
+                        return text
             return suggest(segment, translator, glossary)
         except DragomanError as error:
             log.warning("Segment %d has no draft: %s", segment.number, error.message)
@@ -80,6 +101,10 @@ def draft(
             advance(1)
     machine = {each.number: text for each in rest if (text := texts[each.source])}
     return {"memory": recalled, "machine": machine}
+
+
+def _is_trusted(entry: Entry) -> bool:
+    return not entry.penalty and not entry.origin.startswith("tm/mt/")
 
 
 def require_languages(translator: "Translator", glossary: Glossary) -> None:

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
+from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
+from dragoman.decode.language_models import MAX_MODELS
 from dragoman.decode.prefix import complete
 from dragoman.decode.search_errors import SearchErrors, count_search_errors
 from dragoman.forest.forest import Forest
@@ -26,7 +28,7 @@ from dragoman.translator.ensemble.ensemble import (
     with_first_decoder,
 )
 from dragoman.translator.explanation import Translation, explain
-from dragoman.translator.learning.lessons import FILE_NAME, Lesson, Notebook
+from dragoman.translator.learning.lessons import FILE_NAME, Lesson, Notebook, usable_pairs
 from dragoman.translator.sentences import Preparer, Sentence, Span
 from dragoman.translator.storage import check_destination, load_model, save_model
 from dragoman.translator.texts import Texts
@@ -35,6 +37,7 @@ from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS
 
 if TYPE_CHECKING:
+    from dragoman.translator.learning.report import Adoption
     from dragoman.translator.learning.student import Student
 
 _LINES_PER_BATCH = 10_000
@@ -124,6 +127,26 @@ class Translator:
         If the translator has a file of lessons, this one is on disk before the call returns.
         """
         return self.notebook.add([(source, correction)])[0]
+
+    def learn_all(
+        self, corrections: Pairs, *, encoding: str = "utf-8", threads: int | None = None
+    ) -> list["Adoption"]:
+        """Learn pairs, given as for `train`, and report how far each was adopted."""
+        from dragoman.translator.learning.report import Adoption
+
+        pairs = usable_pairs(parallel_text(corrections, self.texts.languages, encoding))
+        sentences = [self._prepare(source, None) for source, _ in pairs]
+
+        def decode_all(task: str) -> Iterator[str]:
+            with stage(task, len(sentences)) as advance:
+                for text in parallel_map(self._decoded_text, sentences, threads):
+                    advance(1)
+                    yield text
+
+        before = list(decode_all("Translating before learning"))
+        lessons = self.notebook.add(pairs)
+        after = list(decode_all("Translating after learning"))
+        return [Adoption.of(*row, self.texts) for row in zip(lessons, before, after)]
 
     def unlearn(self, id: int) -> Lesson:
         """Undo a lesson, as if it had never been given."""
@@ -292,11 +315,14 @@ class Translator:
             done += len(batch)
 
     def _taught(self, sentence: Sentence) -> Engine:
-        return with_first_decoder(self.decoder, self._student.decoder_for(sentence))
+        models = MAX_MODELS - isinstance(self.decoder, Ensemble)  # which adds one of its own
+        return with_first_decoder(self.decoder, self._student.decoder_for(sentence, models))
 
     def _taught_text(self, sentence: Sentence) -> str:
-        if lesson := self._student.recall(sentence):
-            return lesson.correction
+        lesson = self._student.recall(sentence)
+        return lesson.correction if lesson else self._decoded_text(sentence)
+
+    def _decoded_text(self, sentence: Sentence) -> str:
         return next(self._texts_of([sentence], self._taught(sentence), 1))
 
     def _texts_of(

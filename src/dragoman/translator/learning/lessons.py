@@ -1,5 +1,6 @@
 """The corrections that a translator has been taught, and their file."""
 
+import logging
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,10 +11,14 @@ from dragoman.core.event_log import Event, EventLog
 from dragoman.core.storage import Format
 from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
+from dragoman.formats.parallel import ParallelText
 
 FORMAT = Format("list of lessons", 1)
 FILE_NAME = "lessons.jsonl"
 MAX_CHARACTERS = 10_000
+MAX_LESSONS = 100_000
+
+log = logging.getLogger(__name__)
 
 
 class Lesson(NamedTuple):
@@ -56,7 +61,7 @@ class Notebook:
         """A bad pair stops them all."""
         checked = [check_pair(*pair) for pair in pairs]
         with self._lock:
-            self.lessons()
+            _check_count(len(self.lessons()) + len(checked))
             self._record(
                 [Lesson(id, *pair)._asdict() for id, pair in enumerate(checked, self._last_id + 1)]
             )
@@ -117,6 +122,26 @@ class Notebook:
         self._lessons, self._last_id = [], 0
 
 
+def usable_pairs(text: ParallelText) -> list[tuple[str, str]]:
+    """Those with words on both sides. The others are reported."""
+    pairs, halves = [], []
+    for number, pair in enumerate(zip(text.sources, text.targets)):
+        if all(map(str.strip, pair)):
+            try:
+                pairs.append(check_pair(*pair))
+            except DragomanError as error:
+                raise DragomanError(error.message, text.place(number)) from None
+        elif any(map(str.strip, pair)):
+            halves.append(number)
+    if not pairs:
+        raise DragomanError("no pair has words on both sides; give a sentence and its translation")
+    if halves:
+        first = text.place(halves[0])
+        log.warning("Pairs skipped for an empty side: %d (the first is %s)", len(halves), first)
+    _check_count(len(pairs))
+    return pairs
+
+
 def check_pair(source: str, correction: str) -> tuple[str, str]:
     """Line breaks become spaces, since a translation is one line."""
     for name, text in (("source", source), ("correction", correction)):
@@ -134,6 +159,14 @@ def check_pair(source: str, correction: str) -> tuple[str, str]:
         except UnicodeError:
             raise DragomanError(f"the {name} is not valid Unicode; give it as UTF-8") from None
     return _one_line(source), _one_line(correction)
+
+
+def _check_count(lessons: int) -> None:
+    if lessons > MAX_LESSONS:
+        raise DragomanError(
+            f"that makes {lessons:,} lessons, and the limit is {MAX_LESSONS:,}; "
+            "add them to the training text, and train again"
+        )
 
 
 def _one_line(text: str) -> str:

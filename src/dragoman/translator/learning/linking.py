@@ -29,20 +29,27 @@ _LEAST_UNIGRAM = 1e-4
 # Odds, as against a word's frequency alone.
 _UNATTESTED, _OF_UNKNOWN_WORD, _OF_NULL = 0.3, 1.0, 5.0
 _THRESHOLD = 0.3
+_FUNCTION_WORD = 0.005  # the least share of the text that one makes up
+_ATTESTED = 0.02
+_WEAKEST = 0.005
 
 
 def link(
     decoder: Decoder, source: Sequence[str], target: Sequence[str], company: Floats | float = 0.0
-) -> Flags:
-    """(source, target) which words are linked. `company` is their correlation elsewhere."""
+) -> Floats:
+    """(source, target) how well attested each link is, up to 1, and zero where there is none.
+
+    `company` is how far the words go together elsewhere.
+    """
     if not (source and target):
-        return np.zeros((len(source), len(target)), np.bool_)
+        return np.zeros((len(source), len(target)))
     folded = [bare(word).lower() for word in target]
     cells = np.divmod(np.arange(len(source) * len(target), dtype=np.int32), len(target))
     alike = likeness(list(map(bare, source)), folded, cells, threads=1) / MOST_ALIKE
-    chances = _lexicon(decoder, source, folded) + _COMPANY * company
+    chances, usual = _lexicon(decoder, source, folded)
+    chances += _COMPANY * company
     chances += _SPELLING * alike.reshape(chances.shape) ** 3
-    unigrams = np.exp([decoder.word_model.advance(0, word)[0] for word in target])
+    unigrams = _unigrams(decoder, target)
     known = decoder.table.source_vocabulary
     floors = [[_UNATTESTED if word in known else _OF_UNKNOWN_WORD] for word in source]
     odds = chances / unigrams.clip(_LEAST_UNIGRAM) + floors
@@ -50,11 +57,26 @@ def link(
     odds[np.not_equal.outer(*is_word)] *= _UNATTESTED**2
     forward, reverse = (_posteriors(odds, side) for side in (0, 1))
     links = np.sqrt(forward * reverse) > _THRESHOLD
-    return _fill_gaps(_grow(links, np.maximum(forward, reverse) > 0.5), *is_word)
+    links = _fill_gaps(_grow(links, np.maximum(forward, reverse) > 0.5), *is_word)
+    is_content = is_word[0] & (_unigrams(decoder, usual) < _FUNCTION_WORD)
+    _find_partners(links, chances, is_content, is_word[1] & (unigrams < _FUNCTION_WORD))
+    return links * chances.clip(_WEAKEST, 1)
 
 
-def _lexicon(decoder: Decoder, source: Sequence[str], folded: list[str]) -> Floats:
-    """(source, target) how often the rules that fit here link the one word to the other."""
+def _unigrams(decoder: Decoder, words: Sequence[str]) -> Floats:
+    model = decoder.word_model
+    return np.exp(
+        [model.advance(model.empty_state, w)[0] if w in model else -np.inf for w in words]
+    )
+
+
+def _lexicon(
+    decoder: Decoder, source: Sequence[str], folded: list[str]
+) -> tuple[Floats, list[str]]:
+    """(source, target) how often the rules that fit here link the one word to the other.
+
+    Also gives each source word's usual translation, or "".
+    """
     table = decoder.table
     nodes = table.match(table.source_vocabulary.encode(source))
     starts, lasts = np.nonzero(nodes != NO_NODE)
@@ -68,9 +90,11 @@ def _lexicon(decoder: Decoder, source: Sequence[str], folded: list[str]) -> Floa
     rows = np.minimum(starts[spans] + offsets, len(source) - 1)
     np.add.at(votes, (rows, columns), found.probabilities[rules] / (1 + lasts[spans]) ** 2)
     votes /= votes.sum(axis=1, keepdims=True).clip(1)
-    words = np.array([bare(word).lower() for word in table.target_vocabulary.decode(ids)], str)
+    spelled = table.target_vocabulary.decode(ids)
+    usual = [spelled[row.argmax()] if row.any() else "" for row in votes]
+    words = np.array([bare(word).lower() for word in spelled], str)
     stems = (side.astype(f"U{PREFIX_LETTERS}") for side in (words, np.array(folded)))
-    return votes @ np.maximum(words[:, None] == folded, _OTHER_FORM * np.equal.outer(*stems))
+    return votes @ np.maximum(words[:, None] == folded, _OTHER_FORM * np.equal.outer(*stems)), usual
 
 
 def _posteriors(odds: Floats, given: int) -> Floats:
@@ -105,6 +129,18 @@ def _fill_gaps(links: Flags, is_source_word: Flags, is_target_word: Flags) -> Fl
             if framed[top, left] and framed[bottom + 1, right + 1]:
                 links[top:bottom, left:right] = True
     return links
+
+
+def _find_partners(links: Flags, chances: Floats, is_content: Flags, is_rare: Flags) -> None:
+    """Give each unlinked content word a spare one from beside its neighbours' translations."""
+    is_unexplained = is_rare & (chances.max(axis=0) < _ATTESTED)
+    for word in np.flatnonzero(is_content & ~links.any(axis=1)).tolist():
+        is_spare = ~links[links.sum(axis=1) == 1].any(axis=0)
+        neighbours = slice(max(word - 1, 0), word + 2)
+        anchors = np.pad((links * (chances + _WEAKEST))[neighbours].max(axis=0), 1)
+        nearness = np.maximum(anchors[:-2], anchors[2:]) * (is_unexplained & is_spare)
+        if nearness.any():
+            links[:, nearness.argmax()] = np.arange(len(links)) == word
 
 
 def runs(flags: Flags) -> list[list[int]]:

@@ -101,6 +101,8 @@ class _Repair:
         word_of = np.repeat(np.arange(len(firsts) - 1), np.diff(firsts))
         partner = np.array([partners.get(n, -1) for n in range(len(links))], np.int64)
         same = partner >= 0
+        is_identical = len(partners) == len(links) == len(word_of) and not changed
+        same &= is_identical or links.any()
         while True:
             stays = links[~same].sum(axis=0) == 0
             is_new = np.bincount(word_of[partner[same]], minlength=len(firsts) - 1) < np.diff(
@@ -115,7 +117,7 @@ class _Repair:
         linked = np.flatnonzero(links.any(axis=0)).tolist()
         for left, right in pairwise([-1, *linked, len(stays)]):
             neighbours = [n for n in (left, right) if 0 <= n < len(stays)]
-            stays[left + 1 : right] = stays[neighbours].any() if neighbours else same.all()
+            stays[left + 1 : right] = stays[neighbours].any() if neighbours else is_identical
         kept = {int(n): int(partner[n]) for n in np.flatnonzero(same)}
         edits = [_Piece(False, start, end) for start, end in runs(is_new)]
         return _Plan(kept, stays, edits, [self._places(edit, kept) for edit in edits])
@@ -127,6 +129,9 @@ class _Repair:
         after = min((old for old in partners if old > before), default=len(links))
         if holes := runs(links[before + 1 : after].sum(axis=0) > 0):
             return [start for start, _ in holes]
+        last = self._sentence.tokens[self._sentence.first_token[edit.end] - 1]
+        if before < 0 and not bare(last).isalnum():  # an opening that is set off
+            return [0]
         linked = np.flatnonzero(links.any(axis=1))
         neighbours = [*linked[linked <= before][-1:], *linked[linked >= after][:1]]
         places = [place for n in neighbours for run in runs(links[n]) for place in run[::-1]]
@@ -154,8 +159,7 @@ class _Repair:
             if len(places) > 1:
                 trials = [[*chosen[:number], place, *chosen[number + 1 :]] for place in places]
                 frames = [self._framed(_frame(plan, trial)).source for trial in trials]
-                fluency = self._decoder.word_model.ln_probability
-                scores = [fluency(best.words) for best in self._in_order.best(frames, threads=1)]
+                scores = [best.score for best in self._in_order.best(frames, threads=1)]
                 chosen = trials[int(np.argmax(scores))]
         frame = _frame(plan, chosen)
         framed = self._framed(frame)
@@ -206,9 +210,10 @@ class _Repair:
         owners = [piece for piece in frame for _ in self._frame_tokens(piece)]
         links = [(origins[i], j) for i, j in found.links if origins[i] >= 0]
         kept: dict[int, int] = {}  # the match's token for each of the translation's that it gave
+        first_targets: dict[int, int] = {}
         for i, j in found.links:
             if origins[i] < 0:
-                kept[j] = kept[j - 1] + 1 if (i, j - 1) in found.links else owners[i].start
+                kept[j] = owners[i].start + j - first_targets.setdefault(i, j)
                 olds = np.flatnonzero(self._match.links[:, kept[j]]).tolist()
                 links += [(partners[old], j) for old in olds]
         tokens = self._texts.recase(words, self._sentence.tokens)
