@@ -295,7 +295,7 @@ def test_training_suggestions_and_lessons(edit, visit, sample):
     expect(field).to_have_text("The hound is sleeping")
     confirm(page, " under the table.")
     at(page, 2)
-    expect(page.locator("aside section").first).to_contain_text("The hound is sleeping")
+    expect(suggestion).to_contain_text("The hound is sleeping")
     press(page, "Control+z")
     expect(at(page, 1)).to_have_text("The hound is sleeping under the table.")
     expect(suggestion).to_have_text("The dog is sleeping under the table.")

@@ -122,10 +122,9 @@ def pretranslate(
     with _open(folder) as project:
         translator = None
         if model or project.model_folder.exists():
-            from dragoman.project.assistant import Assistant
             from dragoman.translator.translator import load
 
-            translator = Assistant(project, load(model or project.model_folder)).translator
+            translator = load(model or project.model_folder)
         else:
             log.warning(
                 "No model, so only exact matches; give --model, or run: dragoman project train"

@@ -5,7 +5,6 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -135,7 +134,7 @@ class Session:
 
     def pretranslate(self) -> str:
         with self._warming:
-            translator = self.translator
+            translator = self.assistant.untaught if self.assistant else None
         made = self.project.pretranslate(translator, again=True)
         with self.lock:
             self.changed([s.number for s, old in zip(self.project, self.segments) if s != old])
@@ -165,10 +164,8 @@ class Session:
         from dragoman.translator.translator import load
 
         assistant = Assistant(self.project, load(folder))
-        for segment in self.segments[:1]:  # the first call of a kernel loads or compiles it
-            with suppress(DragomanError):
-                assistant.suggest(segment)
-                assistant.continuation(segment, "a ")
+        for segment in self.segments[:1]:
+            assistant.warm_up(segment)
         with self.lock:
             assistant.catch_up()
             self.assistant, self._model_error = assistant, ""

@@ -48,6 +48,7 @@ class Assistant:
 
     def __init__(self, project: Project, translator: Translator) -> None:
         require_languages(translator, project.glossary)
+        self.untaught = translator
         self.translator = replace(translator, notebook=Notebook(translator.lessons))
         self._project = project
         self._taught: dict[Key, tuple[str, int]] = {}  # the translation, and its lesson's id
@@ -72,6 +73,14 @@ class Assistant:
                     pairs[key] = check_pair(_plain(key.source), _plain(standing[key]))
             for key, lesson in zip(pairs, self.translator.notebook.add(pairs.values())):
                 self._taught[key] = standing[key], lesson.id
+
+    def warm_up(self, segment: Segment) -> None:
+        """Load or compile the kernels now, which the first lesson and keystroke would wait for."""
+        source, pupil = _plain(segment.source), replace(self.untaught, notebook=Notebook())
+        with suppress(DragomanError):
+            pupil.learn(source, pupil.explain(source).text)
+            pupil.explain(f"{source} {source}")
+            pupil.complete(source, source)
 
     def suggest(self, segment: Segment) -> Suggestion:
         source, terms = self._prepared(segment)
