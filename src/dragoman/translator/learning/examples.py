@@ -22,6 +22,7 @@ class Rendering(NamedTuple):
     target: Phrase
     links: tuple[int, ...]  # for each target word; bit i: linked to the i-th source word
     lexical: float  # the sum, over the words of both sides, of the log strength of their links
+    is_sure: bool  # it ends in no unlinked word that the next phrase might have too
 
 
 def renderings(
@@ -54,6 +55,7 @@ def renderings(
                         - source_logs[start]
                         + target_logs[right]
                         - target_logs[left],
+                        right == high or right == len(target),
                     )
                     for left, right in _with_unlinked(low, high, masks)
                 )

@@ -141,7 +141,7 @@ class Experience:
                 numbers = numbers[bisect_left(numbers, first) : bisect_left(numbers, stop)]
                 row[np.array(numbers) - first] = 1
             found = np.delete(found, number - first, axis=1)
-            found -= found.sum(axis=1, keepdims=True) / (stop - first)
+            found -= found.sum(axis=1, keepdims=True) / max(found.shape[1], 1)
             return found / np.sqrt(np.einsum("ij,ij->i", found, found) + 1)[:, None]
 
         sources = occurrences(entry.source, self._with_source)

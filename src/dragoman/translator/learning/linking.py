@@ -127,8 +127,17 @@ def _fill_gaps(links: Flags, is_source_word: Flags, is_target_word: Flags) -> Fl
     for top, bottom in runs(~links.any(axis=1) & is_source_word):
         for left, right in runs(~links.any(axis=0) & is_target_word):
             if framed[top, left] and framed[bottom + 1, right + 1]:
-                links[top:bottom, left:right] = True
+                links[top:bottom, left:right] = _block(bottom - top, right - left)
     return links
+
+
+def _block(height: int, width: int) -> Flags:
+    """Two words often change places, so they go together. Longer runs are linked in order."""
+    if min(height, width) <= 2:
+        return np.ones((height, width), np.bool_)
+    block, steps = np.zeros((height, width), np.bool_), np.arange(max(height, width)) + 0.5
+    block[*((steps * size / len(steps)).astype(int) for size in block.shape)] = True
+    return block
 
 
 def _find_partners(links: Flags, chances: Floats, is_content: Flags, is_rare: Flags) -> None:

@@ -37,7 +37,8 @@ def gather(
                 elif use.recency == recency:  # twice in one lesson
                     continue
                 use.count += 1
-                use.closeness, use.recency = max(use.closeness, closeness), recency
+                use.closeness = max(use.closeness, closeness * rendering.is_sure)
+                use.recency = recency
                 if rendering.lexical > use.rendering.lexical:
                     use.rendering = rendering
     return list(uses.values()), seen
