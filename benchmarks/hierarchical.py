@@ -73,17 +73,19 @@ def rules(task, folder, _orders):
     """Each decision rule on the hierarchical model's forests. Times include the search."""
     translator, (sources, references) = dragoman.load(folder / f"{task}-hiero"), held_text(task)
 
-    def timed(rule):
+    viterbi = translator.with_decision("viterbi").translate(sources)
+
+    def report(rule, label):
         translator.with_decision(rule).translate(sources[:2])  # loads its kernels
         started = time.process_time()
-        return translator.with_decision(rule).translate(sources), time.process_time() - started
+        outputs = translator.with_decision(rule).translate(sources)
+        seconds, score = time.process_time() - started, versus(outputs, viterbi, references)
+        print(f"{task}, hiero, {label}: BLEU {score}, {seconds:.1f} CPU s")
 
-    results = {rule: timed(rule) for rule in RULES}
+    for rule in RULES:
+        report(rule, rule)
     with patch("dragoman.consensus.rules.CANDIDATES", 1000):
-        results["mbr on the 1,000 best"] = timed("mbr")
-    for rule, (outputs, seconds) in results.items():
-        score = versus(outputs, results["viterbi"][0], references)
-        print(f"{task}, hiero, {rule}: BLEU {score}, {seconds:.1f} CPU s")
+        report("mbr", "mbr on the 1,000 best")
 
 
 def ensemble(task, folder, orders):
