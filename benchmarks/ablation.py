@@ -42,8 +42,8 @@ VARIANTS = {
 
 
 def bleu(decoder, texts, dev, stand_ins=True):
-    helper = StandIns(texts if stand_ins else replace(texts, tokenized=True), decoder.table)
-    sentences = list(map(Preparer(texts, helper).prepare, dev.sources))
+    known = StandIns(texts if stand_ins else replace(texts, tokenized=True), decoder.table)
+    sentences = list(map(Preparer(texts, known).prepare, dev.sources))
     found = decoder.best([sentence.source for sentence in sentences])
     output = [texts.join(texts.recase(b.words, s.tokens)) for b, s in zip(found, sentences)]
     return f"{dragoman.evaluate(output, dev.targets).bleu:.2f}"

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import unicodedata
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -20,7 +21,9 @@ SENTENCE, TRANSLATION = "Le chien dort sous la table.", "The dog is sleeping und
 def start(model_folder):
     command = [sys.executable, "-m", "dragoman", "translate", model_folder]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(command, encoding="utf-8", **pipes)
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, encoding="utf-8", preexec_fn=heed_interrupts, **pipes)
 
 
 def ask(process, sentence):
@@ -212,7 +215,7 @@ def test_the_command_answers_line_by_line_and_ends_quietly(translator, model_fol
         assert ask(process, SENTENCE) == f"{TRANSLATION}\n"
         if ending == "interrupt":
             process.send_signal(signal.SIGINT)
-            assert process.wait() == 130
+            assert process.wait(60) == 130
         else:
             process.stdout.close()
             process.stdin.write(f"{SENTENCE}\n")
