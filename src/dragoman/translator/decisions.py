@@ -21,7 +21,7 @@ from dragoman.tune.mert import forest_mert
 MOST_SENTENCES = 2_000
 _FEWEST_SENTENCES = 500  # with fewer, the defaults are the better guess
 _SCALES = (1.0, 2.0, 4.0)
-BEST_RULE = "lattice-mbr"  # sets the scale, and is a tuned model's default
+_RULE_THAT_SETS_THE_SCALE = RULES["lattice-mbr"]
 _LEAST_GAIN = 0.1  # on the half of the sentences that MERT did not see
 
 
@@ -59,7 +59,7 @@ def tuned_decision(
         return _Half(parts, METRICS[metric](references[start::2]))
 
     def score_at(scale: float) -> float:
-        rule, scaled = RULES[BEST_RULE], (each.scaled(scale) for each in halves)
+        rule, scaled = _RULE_THAT_SETS_THE_SCALE, (each.scaled(scale) for each in halves)
         return sum(each.score(each.rescored(rule, threads), rule.weights.vector) for each in scaled)
 
     with stage("Tuning the decision rules"):

@@ -17,7 +17,6 @@ from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
 from dragoman.text.corpus import Corpus
 from dragoman.translator.cleaning import training_pairs
-from dragoman.translator.decisions import BEST_RULE
 from dragoman.translator.learning.lessons import FILE_NAME, Notebook
 from dragoman.translator.models import Material, Recipe, estimate, prepare
 from dragoman.translator.storage import check_destination
@@ -91,8 +90,6 @@ def train(
         settings = _tune_on_dev(texts, decoder, dev_text, objective, threads)
     if settings:
         translator = translator.with_tuned(settings)
-        if settings.decision.weights:  # there was enough text to find its scale
-            translator = translator.with_decision(BEST_RULE)
     if output is not None:
         with stage("Saving"):
             translator.save(output)
