@@ -86,3 +86,13 @@ def test_help_loads_no_compiler(cli):
     assert "typer" in messages
     assert "numba" not in messages
     assert "numpy" not in messages
+
+
+def test_a_cached_kernel_that_allocates_starts_the_runtime(package):
+    (package / "tiny" / "caller.py").write_text(
+        "import numpy as np\nfrom dragoman.core.compile import kernel\n"
+        "@kernel(allocates=True)\ndef ones():\n    return np.ones(3, np.int64)\n"
+        "def answer():\n    return ones().sum()\n"
+    )
+    assert finish(start(package))[0] == 3
+    assert finish(start(package)) == (3, "")

@@ -1,17 +1,22 @@
 """The `dragoman` command. Commands import what they run only when called, so help is instant."""
 
+import gc
 import io
 import os
 import sys
 
-from dragoman.cli.app import app
 from dragoman.core.errors import DragomanError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# At Python's default, a fifth of the time to start goes to looking for garbage.
+_OBJECTS_PER_COLLECTION = 500_000
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    from dragoman.cli.app import app
+
     # BLAS threads would only spin beside our own pool.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,6 +1,5 @@
 """`dragoman edit` and `dragoman serve`."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,6 @@ import typer
 from dragoman.cli.options import Model
 from dragoman.cli.project import Folder
 
-# At Python's default, a fifth of the time to open a project goes to looking for garbage.
-_OBJECTS_PER_COLLECTION = 200_000
 # A request passes between threads several times, and waits this long at each if another is busy.
 _THREAD_TURN_SECONDS = 0.001
 
@@ -32,7 +29,6 @@ def edit(
     browser: Browser = True,
 ) -> None:
     """Translate a project in the browser. Prints the page's address."""
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
     from dragoman.editor import launch
 

@@ -51,6 +51,8 @@ def kernel(
         )
         if not numba.config.DISABLE_JIT:
             dispatcher._cache = KernelCache(function)
+            # It would search every installed package for extensions, which no kernel uses.
+            dispatcher._compilation_chain_init_hook = lambda: None
             if not from_python:
                 dispatcher._compile_for_args = _refuse_python_call
         return dispatcher

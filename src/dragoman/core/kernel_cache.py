@@ -47,8 +47,10 @@ class KernelCache(NullCache):  # type: ignore[misc]
             stored = self._path(signature, context.codegen()).read_bytes()
             checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if payload and checksum == _checksum(payload):
-                # Finished code needs only the runtime, not the compiler's slow-loading registries.
-                rtsys.initialize(context)
+                # Finished code needs none of the compiler's slow-loading registries, and the
+                # runtime, which is compiled at each start, only if it names one of its functions.
+                if b"NRT_" in payload:
+                    rtsys.initialize(context)
                 return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
         _announce_compiling()
         return None
@@ -82,6 +84,7 @@ def _checksum(payload: bytes) -> bytes:
     return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES)
 
 
+@cache
 def _sources_digest(module: str) -> str:
     """A digest of a module and of all it imports from its own package, however indirectly."""
     digests: dict[str, str] = {}
