@@ -8,8 +8,9 @@ import pytest
 
 from dragoman import DragomanError
 from dragoman.core import input as input_module
+from dragoman.core.folders import atomic_folder
 from dragoman.core.input import read_lines
-from dragoman.core.output import atomic_file, atomic_folder, write_lines
+from dragoman.core.output import atomic_file, write_lines
 from dragoman.core.storage import Format, load_arrays, save_arrays
 
 THING = Format("thing", 2)
@@ -47,6 +48,8 @@ def test_another_encoding_is_read_when_named(tmp_path):
         (b"one\rtwo\r", "text", "CR alone"),
         (b"one\ntwo\n\xe9\n", "text", r"text, line 3: .*--encoding"),
         ("one\n".encode("utf-16"), "text", r"line 1: .*--encoding"),
+        ("one\n".encode("utf-16-le"), "text", r"line 1: .*--encoding"),
+        ("one\n".encode("utf-16-be"), "text", r"line 1: .*--encoding"),
         (b"one\n\xc3", "text", "line 2"),
         (b"plain", "text.gz", "gzip"),
         (gzip.compress(b"one\n" * 99)[:-9], "text.gz", "gzip"),

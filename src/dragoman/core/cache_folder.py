@@ -2,7 +2,10 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
+
+from dragoman.core.output import naming_failures
 
 
 def cache_folder() -> Path:
@@ -15,5 +18,5 @@ def cache_folder() -> Path:
 
 def clear_cache() -> None:
     """Delete every compiled kernel; each is compiled again when next needed."""
-    if cache_folder().exists():
+    with naming_failures(cache_folder()), suppress(FileNotFoundError):
         shutil.rmtree(cache_folder())

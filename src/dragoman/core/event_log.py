@@ -1,16 +1,17 @@
 """A file that is only ever added to: a JSON object for each event, under one naming the format.
 
 It takes no lock. Each addition is one appending write, so processes can share a file. A line that
-a crash cut short does not count; the next writer ends it with the character CAN.
+a crash or a full disk cut short does not count; the next writer ends it with the character CAN.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.output import naming_failures
 from dragoman.core.storage import Format
 
 Event = dict[str, Any]
@@ -33,7 +34,7 @@ class EventLog:
     def _rewind(self) -> None:
         self._state: tuple[int, ...] = ()
         self._offset, self._line_number, self._last_line = 0, 1, b""
-        self._has_header = self._is_torn = False
+        self._has_header = False
 
     def read(
         self, apply: Callable[[Event], None], forget: Callable[[], None] = lambda: None
@@ -60,7 +61,6 @@ class EventLog:
             raise DragomanError(
                 f"cannot read: {error.strerror}; check the path", self.path
             ) from None
-        self._is_torn = False
         for line in lines:
             self._read_line(line, apply)
         self._state = state
@@ -70,18 +70,20 @@ class EventLog:
         header = {"kind": self._format.kind, "version": self._format.version, **self._header}
         lines = [*([] if self._has_header else [header]), *events]
         data = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines).encode()
-        if self._is_torn or self._last_line[-1:] not in b"\n":
-            data = _CANCEL * self._is_torn + b"\n" + data
-        try:
+        with naming_failures(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as file:
-                file.write(data)
+            with self.path.open("a+b") as file:
+                file.write(self._missing_end(file) + data)
                 file.flush()
                 os.fsync(file.fileno())
-        except OSError as error:
-            raise DragomanError(
-                f"cannot write: {error.strerror}; check that it is writable and has room", self.path
-            ) from None
+
+    def _missing_end(self, file: IO[bytes]) -> bytes:
+        """What must end the last line. Since `read`, a failed write may have left part of one."""
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        if file.read(1) in b"\n":
+            return b""
+        return b"\n" if size == self._offset else _CANCEL + b"\n"
 
     def _read_line(self, line: bytes, apply: Callable[[Event], None]) -> None:
         try:
@@ -89,7 +91,6 @@ class EventLog:
                 self._take(json.loads(line), apply)
         except (ValueError, TypeError, LookupError, RecursionError):
             if not line.endswith(b"\n") and (self._has_header or b'{"kind"'.startswith(line[:7])):
-                self._is_torn = True
                 return
             cause = "the line is damaged; delete it"
             if not self._has_header:

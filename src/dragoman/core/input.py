@@ -10,6 +10,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -17,6 +18,8 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.paths import StrPath, is_gzipped
 
 MAX_LINE_CHARACTERS = 1 << 24
+MAX_EXPANSION = 200  # of an archive, beyond its first ANY_EXPANSION_BYTES
+ANY_EXPANSION_BYTES = 32 << 20
 _BLOCK_BYTES = 1 << 20
 
 
@@ -79,6 +82,8 @@ def _decoded(path: StrPath, encoding: str) -> Iterator[tuple[str, int]]:
     try:
         for data in read_chunks(path):
             text = decoder.decode(data)
+            if line == 1 and "\0\0" in (text[0:4:2], text[1:4:2]):
+                raise UnicodeError  # UTF-16 without a byte-order mark can pass for UTF-8
             line += text.count("\n")
             yield text, line - 1
         text = decoder.decode(b"", final=True)
@@ -98,9 +103,10 @@ def read_chunks(path: StrPath) -> Iterator[bytes]:
     """Yield the bytes of a file, about a megabyte at a time."""
     try:
         with _open(path) as file:
-            read = file.read if is_gzipped(path) else file.read1
-            while data := read(_BLOCK_BYTES):
-                yield data
+            if is_gzipped(path):
+                yield from _gunzipped(file, path)
+            else:
+                yield from iter(partial(file.read1, _BLOCK_BYTES), b"")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DragomanError(
             f"not a whole gzip file ({error}); copy it again, or drop .gz from its name", path
@@ -109,7 +115,27 @@ def read_chunks(path: StrPath) -> Iterator[bytes]:
         raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
 
 
+def check_expansion(packed_bytes: int, unpacked_bytes: int, path: StrPath) -> None:
+    """Refuse an archive that would fill the memory. Text shrinks about 4 times, and XML 20."""
+    if unpacked_bytes > max(ANY_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes):
+        raise DragomanError(
+            f"it unpacks to over {MAX_EXPANSION} times its size, as no real text does; "
+            "if you trust it, unpack it first",
+            path,
+        )
+
+
+def _gunzipped(file: io.BufferedIOBase, path: StrPath) -> Iterator[bytes]:
+    size = 0
+    with gzip.GzipFile(fileobj=file) as unpacked:
+        while data := unpacked.read(_BLOCK_BYTES):
+            size += len(data)
+            if file.seekable():
+                check_expansion(file.tell(), size, path)
+            yield data
+
+
 def _open(path: StrPath) -> AbstractContextManager[io.BufferedIOBase]:
     if str(path) == "-":
         return nullcontext(cast(io.BufferedIOBase, sys.stdin.buffer))
-    return gzip.open(path) if is_gzipped(path) else Path(path).open("rb")
+    return Path(path).open("rb")

@@ -1,4 +1,4 @@
-"""Writing files and folders so that they appear only when complete."""
+"""Writing files so that they appear only when complete."""
 
 import gzip
 import os
@@ -13,18 +13,21 @@ from typing import IO, cast
 from dragoman.core.errors import DragomanError
 from dragoman.core.paths import StrPath, is_gzipped
 
+_OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+
 
 @contextmanager
 def atomic_file(path: StrPath, *, durable: bool = True) -> Iterator[IO[bytes]]:
     """A file that is written beside `path`, and takes its place when the block succeeds."""
     destination = Path(path)
-    with _naming_failures(path):
-        if destination.exists() and not destination.is_file():  # a pipe, a device or a folder
-            with destination.open("wb") as file:
+    with naming_failures(path):
+        is_stream = str(path).startswith(_OPEN_STREAMS)  # the shell may have opened a file for it
+        if is_stream or (destination.exists() and not destination.is_file()):
+            with destination.open("ab") as file:  # a pipe or a device; a folder is refused
                 yield file
             return
         destination = destination.resolve()
-        draft = _draft_beside(destination)
+        draft = draft_beside(destination)
         try:
             with draft.open("xb") as file:
                 if destination.exists():
@@ -39,42 +42,10 @@ def atomic_file(path: StrPath, *, durable: bool = True) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def atomic_folder(path: StrPath) -> Iterator[Path]:
-    """A new folder that takes the place of `path` when the block succeeds.
-
-    Entries of an earlier folder that the new one lacks are carried over. The swap is two renames;
-    a process killed between them leaves the earlier folder whole, named `*.previous`.
-    """
-    destination = Path(path).resolve()
-    draft = _draft_beside(destination)
-    with _naming_failures(path):
-        draft.mkdir(parents=True)
-        try:
-            yield draft
-            if not destination.exists():
-                draft.rename(destination)
-                return
-            shutil.copymode(destination, draft)
-            previous = destination.with_name(f"{destination.name}.{secrets.token_hex(4)}.previous")
-            destination.rename(previous)
-            try:
-                draft.rename(destination)
-            finally:
-                if not destination.exists():
-                    previous.rename(destination)
-            for entry in previous.iterdir():
-                if not (destination / entry.name).exists():
-                    entry.rename(destination / entry.name)
-            shutil.rmtree(previous)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-
-@contextmanager
 def open_output(path: StrPath) -> Iterator[IO[bytes]]:
     """Standard output for `-`; otherwise an atomic file, gzipped if its name ends in `.gz`."""
     if str(path) == "-":
-        with _naming_failures("standard output"):
+        with naming_failures("standard output"):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
     elif is_gzipped(path):
@@ -92,12 +63,13 @@ def write_lines(path: StrPath, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n".encode() for line in lines)
 
 
-def _draft_beside(destination: Path) -> Path:
+def draft_beside(destination: Path) -> Path:
     return destination.with_name(f".{destination.name[:64]}.{secrets.token_hex(4)}.partial")
 
 
 @contextmanager
-def _naming_failures(path: StrPath) -> Iterator[None]:
+def naming_failures(path: StrPath) -> Iterator[None]:
+    """Turn a failure to write into an error for the user."""
     try:
         yield
     except BrokenPipeError:

@@ -125,7 +125,7 @@ def load_arrays(path: StrPath, format: Format) -> Stored:
 
 
 def _map(mapped: mmap.mmap, start: int, dtype: str, shape: list[int], offset: int) -> Array:
-    if not _NUMERIC.fullmatch(dtype) or min(shape, default=0) < 0 or offset % _ALIGNMENT:
+    if not _NUMERIC.fullmatch(dtype) or min([offset, *shape]) < 0 or (start | offset) % _ALIGNMENT:
         raise ValueError("not an aligned numeric array")
     return np.frombuffer(mapped, dtype, math.prod(shape), start + offset).reshape(shape)
 

@@ -4,13 +4,13 @@ import copy
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from dragoman.align.alignments import Alignments
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import atomic_folder, write_lines
+from dragoman.core.folders import atomic_folder, is_vacant
+from dragoman.core.output import write_lines
 from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
@@ -126,7 +126,7 @@ def nbest_lines(
 
 
 def _check_new(folder: StrPath) -> None:
-    if Path(folder).exists() and (not Path(folder).is_dir() or any(Path(folder).iterdir())):
+    if not is_vacant(folder):
         raise DragomanError("this exists already; name a new folder", folder)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -12,7 +13,8 @@ import numpy as np
 
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import atomic_file, atomic_folder
+from dragoman.core.folders import atomic_folder, finish_replacing, is_vacant
+from dragoman.core.output import atomic_file
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, damaged, load_arrays, save_arrays
 from dragoman.core.types import StrPath
@@ -34,11 +36,10 @@ _ARRAYS, _RULES, _READERS = "arrays", "rules", "symbols"
 
 def check_destination(path: StrPath) -> None:
     """Refuse to save over anything but a model or an empty folder."""
-    folder = Path(path)
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    if is_vacant(path):
         return
     try:
-        _read_manifest(folder)
+        _read_manifest(Path(path))
     except DragomanError:
         raise DragomanError("this exists and is not a model; choose another name", path) from None
 
@@ -52,6 +53,10 @@ def save_model(path: StrPath, texts: Texts, engine: Engine, decision: Decision) 
         else:
             _save_arrays(folder / _ARRAYS, engine)
         save_manifest(folder, texts, engine, decision)
+        written = {entry.name for entry in folder.iterdir()}
+    for entry in Path(path).iterdir():  # an earlier model may have had other members
+        if re.fullmatch(rf"{_ARRAYS}\d*", entry.name) and entry.name not in written:
+            shutil.rmtree(entry, ignore_errors=True)
 
 
 def save_manifest(path: StrPath, texts: Texts, engine: Engine, decision: Decision) -> None:
@@ -153,6 +158,7 @@ def _blaming(manifest: Path) -> Iterator[None]:
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
+    finish_replacing(folder)
     path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_bytes())
