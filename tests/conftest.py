@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from clusters import Loopback
 from hypothesis import settings
 
 import dragoman
@@ -40,6 +41,20 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _loopback(tmp_path_factory):
+    loopback = Loopback(tmp_path_factory.mktemp("dask"))
+    yield loopback
+    loopback.close()
+
+
+@pytest.fixture
+def cluster(_loopback):
+    """A scheduler with two one-thread workers: its `address`, a `client`, and `kill_worker()`."""
+    _loopback.refill()
+    return _loopback
 
 
 @pytest.fixture(scope="session")

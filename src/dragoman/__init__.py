@@ -6,6 +6,8 @@ Names load on first use, so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dragoman.core.version import VERSION
+
 if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
     from dragoman.bitext.cleaning import check_pairs as check_pairs
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from dragoman.translator.translator import Translator as Translator
     from dragoman.translator.translator import load as load
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _HOMES = {
     "Aligner": "align.aligner",

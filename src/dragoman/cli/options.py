@@ -21,3 +21,13 @@ Lessons = Annotated[
     str | None,
     typer.Option(help="A file of lessons to use in place of the model's.", metavar="FILE"),
 ]
+Memory = Annotated[
+    str | None,
+    typer.Option(
+        help="Memory to use, such as 2G; the rest goes to disk. [default: DRAGOMAN_MEMORY, or 75%]",
+        metavar="SIZE",
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Run on the Dask cluster at this address.", metavar="ADDRESS")
+]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import islice
 
-from dragoman import __version__
 from dragoman.core.output import open_output
 from dragoman.core.types import StrPath
+from dragoman.core.version import VERSION
 from dragoman.formats.bilingual.units import Languages, Unit
 from dragoman.formats.safe_xml import escape, quoted
 from dragoman.formats.tags import split_tags, tag_name, without_tags
@@ -44,7 +44,7 @@ def tmx_start(languages: Languages, level: Level, segment_type: str = "sentence"
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         f'<!DOCTYPE tmx SYSTEM "tmx{version.replace(".", "")}.dtd">\n'
         f'<tmx version="{version}">\n'
-        f'  <header creationtool="Dragoman" creationtoolversion="{__version__}" o-tmf="OmegaT TMX"'
+        f'  <header creationtool="Dragoman" creationtoolversion="{VERSION}" o-tmf="OmegaT TMX"'
         f' adminlang="EN-US" datatype="plaintext" segtype="{segment_type}"'
         f" srclang={quoted(languages[0])}/>\n"
         "  <body>\n"

@@ -1,0 +1,227 @@
+"""Running shard functions on a Dask cluster.
+
+Inputs go through the scheduler as part of their task, and are never scattered. So Dask can
+make again whatever a lost worker held.
+"""
+
+import pickle
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from itertools import pairwise
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+from distributed import Client, Future, KilledWorker
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.parcels import Parcel
+from dragoman.core.paths import StrPath
+from dragoman.core.version import VERSION
+from dragoman.core.workers import Held, Workers
+
+Value = TypeVar("Value")
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 60
+_POLL_SECONDS = 1.0
+_TASKS_AHEAD_PER_SLOT = 3
+
+
+class _Box:
+    """Hides a result from Dask, whose own transport may give unaligned or read-only arrays."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (pickle.dumps(self.content, 5),)
+
+    def __sizeof__(self) -> int:
+        buffers: list[pickle.PickleBuffer] = []
+        size = len(pickle.dumps(self.content, 5, buffer_callback=buffers.append))
+        return size + sum(buffer.raw().nbytes for buffer in buffers)
+
+
+class Cluster(Workers):
+    """`threads` and `memory` are those of this process, which reads, merges and writes."""
+
+    def __init__(
+        self, client: Client, threads: int | None, memory: int | str | None, beside: StrPath | None
+    ) -> None:
+        super().__init__(threads, memory, beside)
+        self.client = client
+        self._address = client.scheduler.address
+        with self._naming_failures():
+            self._result(client.submit(int, pure=False))  # waits for a worker
+            asked = client.run(resolve_name, "dragoman:__version__", on_error="return")
+            self._slots = sum(client.nthreads().values())
+        if set(asked.values()) != {VERSION}:
+            raise DragomanError(
+                f"not every worker has Dragoman {VERSION}; install it on each",
+                self._address,
+            )
+
+    @property
+    def slots(self) -> int:
+        return self._slots
+
+    def map(
+        self,
+        function: Callable[..., Value],
+        *columns: Iterable[Any],
+        shared: Sequence[Any] = (),
+        memory: int = 0,
+    ) -> Iterator[Value]:
+        for future in self._run(function, columns, shared):
+            with self._naming_failures():
+                box = self._result(future)
+            yield box.content
+            self.scratch.trim()
+
+    def hold(
+        self,
+        function: Callable[..., Value],
+        *columns: Iterable[Any],
+        shared: Sequence[Any] = (),
+        memory: int = 0,
+    ) -> list[Held[Value]]:
+        held: list[Held[Value]] = []
+        for future in self._run(function, columns, shared):
+            with self._naming_failures():
+                self._result(self.client.submit(bool, future))
+            held.append(Held(future))
+        return held
+
+    def fetch(self, held: Iterable[Held[Value]]) -> Iterator[Value]:
+        return self.map(_itself, held)
+
+    def exchange(
+        self, senders: Sequence[Held[Sequence[Parcel]]], tasks: int
+    ) -> list[Held[list[Parcel]]]:
+        """Tasks receive in groups of about a sender's size, as Dask takes time over each piece."""
+        groups = min(tasks, len(senders))
+        received: list[Held[list[Parcel]]] = []
+        with self._naming_failures():
+            for first, stop in pairwise(tasks * group // groups for group in range(groups + 1)):
+                places = [sender.place for sender in senders]
+                pieces = self.client.map(_cut, places, first=first, stop=stop, pure=False)
+                group = self.client.submit(_gather, *pieces, pure=False)
+                received += [Held(group, task) for task in range(stop - first)]
+        return received
+
+    def _item(self, row: Held[tuple[Any, ...]], index: int) -> Held[Any]:
+        with self._naming_failures():
+            return Held(self.client.submit(_item, row.place, index, pure=False))
+
+    def _run(
+        self,
+        function: Callable[..., Any],
+        columns: Sequence[Iterable[Any]],
+        shared: Sequence[Any],
+    ) -> Iterator[Future]:
+        """Futures in order, with only a few submitted ahead of the consumer."""
+        common = [
+            value if isinstance(value, Held) else Held(self._submit(_itself, [value]))
+            for value in shared
+        ]
+        pending: deque[Future] = deque()
+        for row in zip(*columns):
+            pending.append(self._submit(function, [*common, *row]))
+            if len(pending) > _TASKS_AHEAD_PER_SLOT * self.slots:
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+
+    def _submit(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Future:
+        places = [value.place for value in arguments if isinstance(value, Held)]
+        rest: list[Any] = [
+            Held(None, value.task) if isinstance(value, Held) else value for value in arguments
+        ]
+        key = f"{function.__name__.strip('_')}-{self.client.id[-12:]}{time.monotonic_ns():x}"
+        with self._naming_failures(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(_call, pickle.dumps((function, rest), 5), *places, key=key)
+
+    def _result(self, future: Future) -> Any:
+        last_seen = time.monotonic()
+        while True:
+            try:
+                return future.result(_POLL_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                if self.client.nthreads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
+                    raise DragomanError(
+                        f"the cluster has had no worker for {NO_WORKER_SECONDS} seconds; "
+                        "start some with `dask worker`",
+                        self._address,
+                    ) from None
+
+    @contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker:
+            raise DragomanError(
+                "one task has ended several workers; give them more memory, and see their logs",
+                self._address,
+            ) from None
+        except Exception as error:
+            if self.client.status == "running" and not isinstance(error, OSError | CancelledError):
+                raise
+            raise DragomanError(
+                f"the cluster failed ({error or type(error).__name__}); "
+                "check the scheduler and the workers' disks, then run this again",
+                self._address,
+            ) from None
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Client]:
+    """A client for an address, closed afterwards; or the client that is given, left open."""
+    if isinstance(scheduler, Client):
+        yield scheduler
+        return
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise DragomanError(
+            "no Dask scheduler answers here; start one with `dask scheduler`, "
+            "and give the address that it prints, such as tcp://HOST:8786",
+            str(scheduler),
+        ) from None
+    with client:
+        yield client
+
+
+def _call(task: bytes, *boxes: _Box) -> _Box:
+    function, arguments = pickle.loads(task)
+    contents = (box.content for box in boxes)
+    opened = [each.open(next(contents)) if isinstance(each, Held) else each for each in arguments]
+    return _Box(function(*opened))
+
+
+def _load(content: bytes) -> _Box:
+    return _Box(pickle.loads(content))
+
+
+def _itself(value: Value) -> Value:
+    return value
+
+
+def _item(box: _Box, index: int) -> _Box:
+    return _Box(box.content[index])
+
+
+def _cut(sender: _Box, first: int, stop: int) -> _Box:
+    return _Box([parcel.to(first, stop) for parcel in sender.content])
+
+
+def _gather(*pieces: _Box) -> _Box:
+    return _Box([piece.content for piece in pieces])

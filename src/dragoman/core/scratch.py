@@ -1,0 +1,141 @@
+"""Keeping arrays in memory while there is room, and in memory-mapped files after that.
+
+The files have no names, so they vanish with their last array, even if the process is killed.
+"""
+
+import mmap
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+import psutil
+
+from dragoman.core.errors import DragomanError
+from dragoman.core.types import Array
+
+Value = TypeVar("Value")
+
+_SMALLEST_FILE = 1 << 26
+_OPEN_FILES = 64  # roughly; files grow with the job, as each mapping takes a descriptor
+_ALIGNMENT = 64
+
+
+class _File:
+    """One mapped file, filled from the start."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        file.truncate(size)
+        self.file, self.used = file, 0
+        self.mapping = mmap.mmap(file.fileno(), size)
+        weakref.finalize(self, file.close)
+
+    def append(self, data: Any) -> memoryview:
+        """Through `write`: on a full disk, a write to the mapping would kill the process."""
+        start, left = self.used, memoryview(data)
+        self.file.seek(start)
+        while left:
+            left = left[self.file.write(left) :]
+        self.used = self.file.tell()
+        return memoryview(self.mapping)[start : self.used]
+
+
+class Scratch:
+    """`room` is the bytes to keep in memory; `resident` is what the whole process may take."""
+
+    def __init__(self, folder: Path, room: int, resident: int) -> None:
+        self.folder, self.room, self.resident = folder, room, resident
+        self.spilled = 0  # bytes written so far
+        self._kept: dict[int, int] = {}  # the sizes of live arrays, by their `id`
+        self._mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+        self._file: _File | None = None
+        self._lock = threading.RLock()
+
+    def keep(self, value: Value) -> Value:
+        """The value, or a copy whose arrays are mapped. It must pickle; do not change it later."""
+        buffers: list[pickle.PickleBuffer] = []
+        skeleton = pickle.dumps(value, 5, buffer_callback=buffers.append)
+        views = [buffer.raw() for buffer in buffers]
+        owners = {id(owner): owner for buffer in buffers if (owner := _owner(buffer)) is not None}
+        with self._lock:
+            new = [owner for key, owner in owners.items() if key not in self._kept]
+            if self._has_room(sum(owner.nbytes for owner in new)):
+                for owner in new:
+                    self._count(owner)
+                return value
+            with self._naming_failures():
+                return pickle.loads(skeleton, buffers=[self._append(view) for view in views])
+
+    def concatenate(self, parts: Iterable[Array]) -> Array:
+        """Like `np.concatenate`, for at least one part. Each is read once, and then let go."""
+        parts, taken, size = iter(parts), [], 0
+        for part in parts:
+            taken.append(part)
+            size += part.nbytes
+            if size and not self._has_room(2 * size):
+                return self._concatenate_in_file(taken, parts)
+        return self._count(np.concatenate(taken))
+
+    def trim(self) -> None:
+        """If the process is too large, hand mapped pages back to the system's file cache."""
+        if self.spilled and psutil.Process().memory_info().rss > self.resident:
+            with self._lock:
+                mappings = list(self._mappings) if hasattr(mmap, "MADV_DONTNEED") else []
+            for mapping in mappings:
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+    def _has_room(self, size: int) -> bool:
+        return sum(self._kept.copy().values()) + size <= self.room or not size
+
+    def _count(self, array: Array) -> Array:
+        self._kept[id(array)] = array.nbytes
+        weakref.finalize(array, self._kept.pop, id(array))
+        return array
+
+    def _append(self, data: memoryview) -> memoryview:
+        if self._file is None or self._file.used + len(data) > len(self._file.mapping):
+            size = max(len(data), _SMALLEST_FILE, self.spilled // _OPEN_FILES)
+            self._file = _File(tempfile.TemporaryFile(buffering=0, dir=self.folder), size)  # noqa: SIM115
+            self._mappings.add(self._file.mapping)
+        mapped = self._file.append(data)
+        self._file.used += -self._file.used % _ALIGNMENT
+        self.spilled += len(data)
+        return mapped
+
+    def _concatenate_in_file(self, taken: list[Array], rest: Iterator[Array]) -> Array:
+        dtype, row = taken[0].dtype, taken[0].shape[1:]
+        taken.reverse()
+        with self._naming_failures(), tempfile.TemporaryFile(dir=self.folder) as file:
+            while (part := taken.pop() if taken else next(rest, None)) is not None:
+                file.write(np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data)
+                self.spilled += part.nbytes
+                self.trim()
+            file.flush()
+            mapping = mmap.mmap(file.fileno(), 0)
+        with self._lock:
+            self._mappings.add(mapping)
+        return np.frombuffer(mapping, dtype).reshape(-1, *row)
+
+    @contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DragomanError(
+                f"cannot write scratch files: {error.strerror or error}; "
+                "make room there, set DRAGOMAN_SCRATCH to another folder, or raise --memory",
+                self.folder,
+            ) from error
+
+
+def _owner(buffer: pickle.PickleBuffer) -> Array | None:
+    """The array whose memory this is; None if that is a mapping."""
+    owner: Any = memoryview(buffer).obj
+    while isinstance(getattr(owner, "base", None), np.ndarray):
+        owner = owner.base
+    return owner if isinstance(owner, np.ndarray) and owner.flags.owndata else None
