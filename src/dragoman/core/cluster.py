@@ -11,10 +11,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker
 
 from dragoman.core.errors import DragomanError
@@ -28,6 +30,7 @@ Value = TypeVar("Value")
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
 _POLL_SECONDS = 1.0
+_BUNDLE_BYTES = 1 << 28
 _TASKS_AHEAD_PER_SLOT = 3
 
 
@@ -74,7 +77,7 @@ class Cluster(Workers):
         function: Callable[..., Value],
         *columns: Iterable[Any],
         shared: Sequence[Any] = (),
-        memory: int = 0,
+        memory: int | Iterable[int] = 0,
     ) -> Iterator[Value]:
         for future in self._run(function, columns, shared):
             with self._naming_failures():
@@ -87,7 +90,7 @@ class Cluster(Workers):
         function: Callable[..., Value],
         *columns: Iterable[Any],
         shared: Sequence[Any] = (),
-        memory: int = 0,
+        memory: int | Iterable[int] = 0,
     ) -> list[Held[Value]]:
         held: list[Held[Value]] = []
         for future in self._run(function, columns, shared):
@@ -102,15 +105,22 @@ class Cluster(Workers):
     def exchange(
         self, senders: Sequence[Held[Sequence[Parcel]]], tasks: int
     ) -> list[Held[list[Parcel]]]:
-        """Tasks receive in groups of about a sender's size, as Dask takes time over each piece."""
-        groups = min(tasks, len(senders))
-        received: list[Held[list[Parcel]]] = []
+        """Dask takes time over each piece, so senders and receivers are both bundled by size."""
+        submit, places = partial(self.client.submit, pure=False), [each.place for each in senders]
         with self._naming_failures():
-            for first, stop in pairwise(tasks * group // groups for group in range(groups + 1)):
-                places = [sender.place for sender in senders]
-                pieces = self.client.map(_cut, places, first=first, stop=stop, pure=False)
-                group = self.client.submit(_gather, *pieces, pure=False)
-                received += [Held(group, task) for task in range(stop - first)]
+            size = self._result(submit(sum, self.client.map(sizeof, places, pure=False)))
+            homes = self.client.who_has(places)
+            order = sorted(range(len(places)), key=lambda n: tuple(homes.get(places[n].key, ())))
+            bundles = max(size // _BUNDLE_BYTES, 2 * self.slots)
+            outgoing = [
+                submit(_bundle, *(places[sender] for sender in order[first:stop]))
+                for first, stop in _ranges(len(places), bundles)
+            ]
+            received: list[Held[list[Parcel]]] = []
+            for first, stop in _ranges(tasks, bundles):
+                pieces = self.client.map(_cut, outgoing, first=first, stop=stop, pure=False)
+                incoming = submit(_in_order, pickle.dumps(order), *pieces)
+                received += [Held(incoming, task) for task in range(stop - first)]
         return received
 
     def _item(self, row: Held[tuple[Any, ...]], index: int) -> Held[Any]:
@@ -219,9 +229,19 @@ def _item(box: _Box, index: int) -> _Box:
     return _Box(box.content[index])
 
 
-def _cut(sender: _Box, first: int, stop: int) -> _Box:
-    return _Box([parcel.to(first, stop) for parcel in sender.content])
+def _ranges(items: int, most: int) -> Iterator[tuple[int, int]]:
+    count = min(items, most)
+    return pairwise(items * number // count for number in range(count + 1))
 
 
-def _gather(*pieces: _Box) -> _Box:
-    return _Box([piece.content for piece in pieces])
+def _bundle(*senders: _Box) -> _Box:
+    return _Box([sender.content for sender in senders])
+
+
+def _cut(bundle: _Box, first: int, stop: int) -> _Box:
+    return _Box([[parcel.to(first, stop) for parcel in sender] for sender in bundle.content])
+
+
+def _in_order(order: bytes, *pieces: _Box) -> _Box:
+    senders = dict(zip(pickle.loads(order), chain.from_iterable(each.content for each in pieces)))
+    return _Box([senders[number] for number in range(len(senders))])

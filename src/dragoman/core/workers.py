@@ -7,8 +7,11 @@ Its arguments and result must pickle. It may be run twice.
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -38,6 +41,25 @@ class Held(Generic[Value_co]):
         return content if self.task is None else collect(content, self.task)
 
 
+class _Allowance:
+    """Bytes that tasks take and give back. A task that is alone always gets its own."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._taken, self._changed = size, 0, threading.Condition()
+
+    @contextmanager
+    def taking(self, size: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._taken or self._taken + size <= self._size)
+            self._taken += size
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._taken -= size
+                self._changed.notify_all()
+
+
 class Workers:
     """Threads, within a budget of memory."""
 
@@ -64,27 +86,31 @@ class Workers:
         function: Callable[..., Value],
         *columns: Iterable[Any],
         shared: Sequence[Any] = (),
-        memory: int = 0,
+        memory: int | Iterable[int] = 0,
     ) -> Iterator[Value]:
         """Yield `function(*shared, *row)` for each row of the columns, in order.
 
-        `memory` is the most bytes that a call takes. It limits how many run at once.
+        `memory` is the bytes that every call takes, or each. A call waits until they are free.
         """
+        allowance = _Allowance(self.task_memory)
 
-        def call(row: tuple[Any, ...]) -> Value:
-            result = function(*map(_opened, (*shared, *row)))
+        def call(task: tuple[tuple[Any, ...], int]) -> Value:
+            with allowance.taking(task[1]):
+                result = function(*map(_opened, (*shared, *task[0])))
             self.scratch.trim()
             return result
 
+        if isinstance(memory, Iterable):
+            return parallel_map(call, zip(zip(*columns), memory), self.threads)
         threads = max(1, min(self.threads, self.task_memory // max(memory, 1)))
-        return parallel_map(call, zip(*columns), threads)
+        return parallel_map(call, zip(zip(*columns), repeat(0)), threads)
 
     def hold(
         self,
         function: Callable[..., Value],
         *columns: Iterable[Any],
         shared: Sequence[Any] = (),
-        memory: int = 0,
+        memory: int | Iterable[int] = 0,
     ) -> list[Held[Value]]:
         """Like `map`, but the results stay with the workers, spilled to disk if need be."""
 
@@ -99,7 +125,7 @@ class Workers:
         results: int,
         *columns: Iterable[Any],
         shared: Sequence[Any] = (),
-        memory: int = 0,
+        memory: int | Iterable[int] = 0,
     ) -> list[list[Held[Any]]]:
         """Like `hold`, for a function with several results: a list for each, to be freed apart."""
         rows = self.hold(function, *columns, shared=shared, memory=memory)

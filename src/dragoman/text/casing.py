@@ -1,30 +1,39 @@
 """Truecasing: taking away the capital that only marks a sentence's start, and putting it back."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
 
-from dragoman.core.types import Flags
-from dragoman.text.corpus import Corpus
+from dragoman.core.compile import kernel
+from dragoman.core.types import Bytes, Ids, Longs
+from dragoman.text.corpus import Corpus, join_tokens
 from dragoman.text.tokenizer import JOINER, bare, is_literal
 from dragoman.text.vocabulary import Numbering
 
+if TYPE_CHECKING:
+    from dragoman.core.scratch import Scratch
+
+_OTHER, _WORD, _END = range(3)
 _SENTENCE_ENDS = frozenset(".!?。！？")
 _STARTS_ANOTHER_SENTENCE = regex.compile(r"[.!?]\W+\p{Lu}")
 _DOTTED_I_LANGUAGES = ("tr", "az")
 
 
-def truecase(corpus: Corpus) -> Corpus:
+def truecase(corpus: Corpus, scratch: "Scratch | None" = None) -> Corpus:
     """Give each sentence's first word the spelling that it most often has inside sentences.
 
     A word never seen inside a sentence is lower-cased if most other first words are.
     """
     words = corpus.vocabulary.words
-    is_first = _sentence_starts(corpus)
-    inner_counts = np.bincount(corpus.tokens[~is_first], minlength=len(words))
+    kinds = np.fromiter(map(_kind, words), np.uint8, len(words))
+    first_counts = np.zeros(len(words), np.int64)
+    for part in corpus.parts():
+        np.add.at(first_counts, part.tokens[_sentence_starts(part, kinds)], 1)
+    inner_counts = corpus.word_counts() - first_counts
     usual = {_fold(words[word]): words[word] for word in _rising(inner_counts)}
-    firsts = np.flatnonzero(np.bincount(corpus.tokens[is_first], minlength=len(words))).tolist()
+    firsts = np.flatnonzero(first_counts).tolist()
     spellings = {word: usual.get(_fold(words[word])) for word in firsts}
     mostly_lower = 2 * sum(map(str.islower, filter(None, spellings.values()))) > sum(
         map(bool, spellings.values())
@@ -35,7 +44,13 @@ def truecase(corpus: Corpus) -> Corpus:
         if not is_literal(words[word]):
             guess = _fold(words[word]) if mostly_lower and words[word].istitle() else words[word]
             replacement[word] = numbering[spelling or guess]
-    tokens = np.where(is_first, replacement[corpus.tokens], corpus.tokens)
+
+    def recased(part: Corpus) -> Ids:
+        tokens, starts = part.tokens.copy(), _sentence_starts(part, kinds)
+        tokens[starts] = replacement[tokens[starts]]
+        return tokens
+
+    tokens = join_tokens(map(recased, corpus.parts()), scratch)
     return Corpus(tokens, corpus.offsets, numbering.vocabulary())
 
 
@@ -80,19 +95,31 @@ def _ends_sentence(token: str) -> bool:
     return token.lstrip(JOINER) in _SENTENCE_ENDS
 
 
+def _kind(token: str) -> int:
+    return _WORD if _is_word(token) else _END if _ends_sentence(token) else _OTHER
+
+
 def _rising(counts: np.ndarray) -> list[int]:
     """The words that occur, rarest first."""
     order = np.argsort(counts, kind="stable")
     return order[counts[order] > 0].tolist()
 
 
-def _sentence_starts(corpus: Corpus) -> Flags:
-    """Which tokens are the first word of a line, or the first after a full stop."""
-    words = corpus.vocabulary.words
-    is_word = np.fromiter(map(_is_word, words), np.bool_, len(words))[corpus.tokens]
-    is_end = np.fromiter(map(_ends_sentence, words), np.bool_, len(words))[corpus.tokens]
-    word_positions = np.flatnonzero(is_word)
-    following = np.searchsorted(word_positions, np.append(corpus.offsets, np.flatnonzero(is_end)))
-    is_first = np.zeros(len(corpus.tokens), np.bool_)
-    is_first[word_positions[following[following < len(word_positions)]]] = True
-    return is_first
+def _sentence_starts(corpus: Corpus, kinds: Bytes) -> Longs:
+    positions = np.empty(len(corpus.tokens), np.int64)
+    return positions[: _find_starts(corpus.tokens, corpus.offsets, kinds, positions)]
+
+
+@kernel
+def _find_starts(tokens: Ids, offsets: Longs, kinds: Bytes, positions: Longs) -> int:
+    """List the first word of each line, and the first after each full stop."""
+    found = 0
+    for sentence in range(len(offsets) - 1):
+        at_start = True
+        for position in range(offsets[sentence], offsets[sentence + 1]):
+            kind = kinds[tokens[position]]
+            if at_start and kind == _WORD:
+                positions[found] = position
+                found += 1
+            at_start = kind == _END or (at_start and kind != _WORD)
+    return found

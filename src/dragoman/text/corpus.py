@@ -3,17 +3,26 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragoman.core.ragged import offsets_from, take_rows
+from dragoman.core.ragged import offsets_from, shards, take_rows
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.vocabulary import Numbering, Vocabulary
+
+if TYPE_CHECKING:
+    from dragoman.core.scratch import Scratch
+
+TOKENS_PER_PART = 1 << 20
+Rows = tuple[Ids, Longs]  # sentences without their vocabulary: tokens and offsets
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """A sequence of tokenised sentences.
+
+    Methods work a part at a time. Given a `scratch`, the tokens of their result may be mapped.
 
     >>> corpus = Corpus.from_sentences([["The", "cat"], [], ["the", "end"]])
     >>> corpus.map_words(str.lower).tokens.tolist(), corpus[2]
@@ -40,15 +49,16 @@ class Corpus:
         return cls(tokens, offsets_from(lengths), numbering.vocabulary())
 
     @classmethod
-    def concatenate(cls, parts: Iterable["Corpus"]) -> "Corpus":
+    def concatenate(cls, parts: Iterable["Corpus"], scratch: "Scratch | None" = None) -> "Corpus":
         """One corpus after another. The first one's words keep their ids."""
         numbering = Numbering()
-        tokens, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-        for part in parts:
-            tokens.append(numbering.encode(part.vocabulary.words).take(part.tokens))
-            lengths.append(part.lengths)
-        offsets = offsets_from(np.concatenate(lengths))
-        return cls(np.concatenate(tokens), offsets, numbering.vocabulary())
+
+        def renumbered() -> Iterator[Rows]:
+            for corpus in parts:
+                new_ids = numbering.encode(corpus.vocabulary.words)
+                yield from ((new_ids.take(part.tokens), part.offsets) for part in corpus.parts())
+
+        return cls(*join_rows(renumbered(), scratch), numbering.vocabulary())
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -66,30 +76,76 @@ class Corpus:
     def ids(self, sentence: int) -> Ids:
         return self.tokens[self.offsets[sentence] : self.offsets[sentence + 1]]
 
+    def part(self, first: int, stop: int) -> "Corpus":
+        """Consecutive sentences, sharing their tokens with this corpus."""
+        offsets = self.offsets[first : stop + 1]
+        return Corpus(self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0], self.vocabulary)
+
+    def parts(self) -> Iterator["Corpus"]:
+        return (self.part(*span) for span in shards(self.offsets, TOKENS_PER_PART))
+
     def word_counts(self) -> Longs:
-        return np.bincount(self.tokens, minlength=len(self.vocabulary))
+        counts = np.zeros(len(self.vocabulary), np.int64)
+        for start in range(0, len(self.tokens), TOKENS_PER_PART):
+            np.add.at(counts, self.tokens[start : start + TOKENS_PER_PART], 1)
+        return counts
 
-    def select(self, sentences: Array) -> "Corpus":
+    def select(self, sentences: Array, scratch: "Scratch | None" = None) -> "Corpus":
         """The sentences at these indexes, or under this mask, with the same vocabulary."""
-        return Corpus(*take_rows(self.tokens, self.offsets, sentences), self.vocabulary)
+        chosen = np.flatnonzero(sentences) if sentences.dtype == np.bool_ else sentences
+        lengths = self.offsets[1:][chosen] - self.offsets[:-1][chosen]
+        parts = (
+            take_rows(self.tokens, self.offsets, chosen[first:stop])
+            for first, stop in shards(offsets_from(lengths), TOKENS_PER_PART)
+        )
+        return Corpus(*join_rows(parts, scratch), self.vocabulary)
 
-    def compact(self) -> "Corpus":
+    def renumber(
+        self, new_ids: Ids, vocabulary: Vocabulary, scratch: "Scratch | None" = None
+    ) -> "Corpus":
+        """Replace each word by the one with its id in `new_ids`."""
+        parts = (new_ids.take(part.tokens) for part in self.parts())
+        return Corpus(join_tokens(parts, scratch), self.offsets, vocabulary)
+
+    def compact(self, scratch: "Scratch | None" = None) -> "Corpus":
         """The same sentences, with a vocabulary of only their words, the commonest first."""
         counts = self.word_counts()
         old_ids = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
         new_ids = np.empty(len(counts), np.int32)
         new_ids[old_ids] = np.arange(len(old_ids))
-        words = self.vocabulary.decode(old_ids)
-        return Corpus(new_ids.take(self.tokens), self.offsets, Vocabulary(words))
+        return self.renumber(new_ids, Vocabulary(self.vocabulary.decode(old_ids)), scratch)
 
-    def map_words(self, function: Callable[[str], str]) -> "Corpus":
+    def map_words(
+        self, function: Callable[[str], str], scratch: "Scratch | None" = None
+    ) -> "Corpus":
         """Replace every word, calling `function` once for each distinct one."""
         numbering = Numbering()
         new_ids = numbering.encode(map(function, self.vocabulary.words))
-        return Corpus(new_ids.take(self.tokens), self.offsets, numbering.vocabulary())
+        return self.renumber(new_ids, numbering.vocabulary(), scratch)
 
-    def split_words(self, function: Callable[[str], Sequence[str]]) -> "Corpus":
+    def split_words(
+        self, function: Callable[[str], Sequence[str]], scratch: "Scratch | None" = None
+    ) -> "Corpus":
         """Replace every word by any number of words, calling `function` once for each."""
         pieces = Corpus.from_sentences(map(function, self.vocabulary.words))
-        tokens, offsets = take_rows(pieces.tokens, pieces.offsets, self.tokens)
-        return Corpus(tokens, offsets[self.offsets], pieces.vocabulary)
+
+        def split(part: Corpus) -> Rows:
+            tokens, offsets = take_rows(pieces.tokens, pieces.offsets, part.tokens)
+            return tokens, offsets[part.offsets]
+
+        return Corpus(*join_rows(map(split, self.parts()), scratch), pieces.vocabulary)
+
+
+def join_tokens(parts: Iterable[Ids], scratch: "Scratch | None") -> Ids:
+    parts = chain([np.empty(0, np.int32)], parts)
+    return scratch.concatenate(parts) if scratch else np.concatenate(list(parts))
+
+
+def join_rows(parts: Iterable[Rows], scratch: "Scratch | None") -> Rows:
+    lengths = [np.empty(0, np.int32)]
+
+    def tokens_of(part: Rows) -> Ids:
+        lengths.append(np.diff(part[1]).astype(np.int32))
+        return part[0]
+
+    return join_tokens(map(tokens_of, parts), scratch), offsets_from(np.concatenate(lengths))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,21 +16,32 @@ from dragoman.core.types import Bytes, Ids, Longs, StrPath
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from dragoman.core.scratch import Scratch
+
 NEWLINE = ord("\n")
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _LINES_PER_BLOCK = 16_384
 
 
-def read_corpus(path: StrPath, encoding: str = "utf-8", threads: int | None = None) -> Corpus:
+def read_corpus(
+    path: StrPath,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+    scratch: "Scratch | None" = None,
+) -> Corpus:
     """A file's lines, split on ASCII whitespace. `Tokenizer.corpus` takes raw text further."""
-    return Corpus.concatenate(parallel_map(split_block, read_blocks(path, encoding), threads))
+    parts = parallel_map(split_block, read_blocks(path, encoding), threads)
+    return Corpus.concatenate(parts, scratch)
 
 
-def corpus_from_lines(lines: Iterable[str], threads: int | None = None) -> Corpus:
+def corpus_from_lines(
+    lines: Iterable[str], threads: int | None = None, scratch: "Scratch | None" = None
+) -> Corpus:
     """Strings, one sentence each, split on ASCII whitespace. A line break in one is a space."""
     if isinstance(lines, str | bytes):
         raise TypeError("expected an iterable of lines, not one string")
-    return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads))
+    return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads), scratch)
 
 
 def split_tokens(line: str) -> list[str]:

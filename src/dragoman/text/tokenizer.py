@@ -7,11 +7,15 @@ rules, and a translator learns its target language's spacing from the data.
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import regex
 
 from dragoman.text.corpus import Corpus
 from dragoman.text.languages import COMMON_ABBREVIATIONS, conventions
+
+if TYPE_CHECKING:
+    from dragoman.core.scratch import Scratch
 
 JOINER = "￭"
 # Stands for the joiner character in the text itself. No token can hold it: it is a space.
@@ -63,10 +67,13 @@ class Tokenizer:
         """The tokens of a text, in NFC and with straight apostrophes inside words."""
         return [token for chunk in text.split() for token in self._cached_split(chunk, joiners)]
 
-    def corpus(self, chunks: Corpus, *, joiners: bool = False) -> Corpus:
+    def corpus(
+        self, chunks: Corpus, *, joiners: bool = False, scratch: "Scratch | None" = None
+    ) -> Corpus:
         """Tokenise a corpus of raw text that has been split only on whitespace."""
         return chunks.split_words(
-            lambda chunk: [token for part in chunk.split() for token in self._split(part, joiners)]
+            lambda chunk: [token for part in chunk.split() for token in self._split(part, joiners)],
+            scratch,
         )
 
     @staticmethod
