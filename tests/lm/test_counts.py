@@ -4,32 +4,28 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lm.lm_reference import corpora, ngram_counts, padded, sentences
+from lm.lm_reference import corpora, ngram_counts, padded
 
 from dragoman import DragomanError, LanguageModel, NgramCounts
 from dragoman.text.corpus import Corpus
-from dragoman.text.ngrams import count_ngrams, spell
+from dragoman.text.ngrams import spell
 
 
 def listed(counts):
     return dict(pair for n in range(1, counts.order + 1) for pair in counts.most_common(n))
 
 
-@given(st.lists(sentences, max_size=20), st.integers(1, 9))
-def test_levels_equal_brute_force(rows, order):
-    corpus = Corpus.from_sentences(rows)
-    levels, counts = zip(*count_ngrams(corpus, order))
-    found, shorter = {}, [()]
+@given(corpora, st.integers(1, 9))
+def test_levels_are_sorted_and_linked(corpus, order):
+    levels, shorter = NgramCounts.from_text(corpus, order).levels, [()]
     for length, level in enumerate(levels, 1):
         ngrams = list(map(tuple, spell(levels[:length], np.arange(len(level.words))).tolist()))
         assert ngrams == sorted(set(ngrams))
         assert [shorter[suffix] for suffix in level.suffixes] == [each[1:] for each in ngrams]
-        found |= zip(ngrams, counts[length - 1].tolist())
         shorter = ngrams
-    assert found == ngram_counts([corpus.ids(row).tolist() for row in range(len(rows))], order)
 
 
-@given(corpora, st.integers(1, 5))
+@given(corpora, st.integers(1, 9))
 def test_counts_can_be_inspected_and_given_back(corpus, order):
     expected = ngram_counts(padded(corpus), order)
     for counts in (NgramCounts.from_text(corpus, order), NgramCounts.from_dict(expected)):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Output, Threads
+from dragoman.cli.options import Encoding, Json, Memory, Output, Scheduler, Threads
 from dragoman.core.errors import DragomanError
 from dragoman.lm.settings import DELTAS, ORDERS, Markers, Smoothing
 
@@ -95,6 +95,8 @@ def train(
     markers: MarkerPolicy = Markers.REFUSE,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Estimate a model from text."""
     from dragoman.lm.model import LanguageModel
@@ -118,6 +120,9 @@ def train(
         markers=markers,
         encoding=encoding,
         threads=threads,
+        memory=memory,
+        scheduler=scheduler,
+        beside=output,
     ).save(output, threads)
 
 

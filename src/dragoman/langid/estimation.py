@@ -46,7 +46,7 @@ def _ngram_features(words: Spelled, limit: int) -> Features:
     counts = NgramCounts.from_text(spellings, ORDER, tokenized=True, threads=1)
     longer = np.sort(np.concatenate(counts.counts[1:]))[::-1]
     threshold = int(longer[limit]) if limit < len(longer) else 0
-    tables = Smoother(prune=(0, threshold), warn=False).estimate(counts, threads=1)
+    tables = Smoother(prune=(0, threshold), warn=False).estimate(counts.layers(), threads=1)
 
     codes = np.zeros(len(counts.vocabulary), np.int32)
     codes[len(SPECIAL_WORDS) :] = list(map(ord, counts.vocabulary.words[len(SPECIAL_WORDS) :]))

@@ -1,7 +1,6 @@
 """Between back-off tables, which smoothers and ARPA files give, and the automaton of `query`."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.intrinsics import float_from_bits, prefetch
 from dragoman.core.ragged import are_within, offsets_from, shards
 from dragoman.core.threads import parallel_run
-from dragoman.core.types import Ids, Longs, Singles
+from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.lm.query import (
     ARC_SIZE,
     BACKOFF,
@@ -46,64 +45,96 @@ class Table(NamedTuple):
     backoffs: Singles  # (contexts,) the weight of each n-gram one level down, as a context
 
 
-class _Records(NamedTuple):
+class Records(NamedTuple):
     """The contexts of one length."""
 
     length: int
     states: Ids  # (contexts,) the state of each one's longest suffix that has a record
     suffix_states: Ids  # (contexts,) the same, not counting the context itself
     backoffs: Ids  # (contexts,) bits of a float32
-    first_arcs: Longs  # (contexts + 1,) into `_Arcs`
+    first_arcs: Longs  # (contexts + 1,) into `Arcs`
+
+    @classmethod
+    def unplaced(cls, length: int, context_of_arc: Ids, backoffs: Singles) -> "Records":
+        first_arcs = offsets_from(np.bincount(context_of_arc, minlength=len(backoffs)))
+        states, suffix_states = np.zeros((2, len(backoffs)), np.int32)
+        return cls(length, states, suffix_states, backoffs.view(np.int32), first_arcs)
+
+    def sizes(self) -> Ids:
+        sizes = np.empty(len(self.states), np.int32)
+        _find_sizes(self, sizes)
+        return sizes
 
 
-class _Arcs(NamedTuple):
+class Arcs(NamedTuple):
     words: Ids
     logps: Ids  # bits of a float32
     next_states: Ids
 
 
 def pack(tables: Sequence[Table], threads: int | None = None) -> Ids:
-    """The automaton of a back-off model, given its tables from the unigrams up.
+    """The automaton of a back-off model, given its tables from the unigrams up."""
+    check_size(0, len(tables[0].logps))
+    records = [
+        Records.unplaced(length, table.level.contexts, table.backoffs)
+        for length, table in enumerate(tables)
+    ]
+    suffixes = [np.zeros(1, np.int32), *(table.level.suffixes for table in tables[:-1])]
+    states, size = place([contexts.sizes() for contexts in records], suffixes)
+    for length, contexts in enumerate(records[1:], 1):
+        contexts.states[:] = states[length]
+        states[length - 1].take(suffixes[length], out=contexts.suffix_states)
+    model = np.empty(size, np.int32)
+    next_states = [*states[1:], states[-1].take(tables[-1].level.suffixes)]
+    for contexts, table, targets in zip(records, tables, next_states):
+        write(
+            model, contexts, Arcs(table.level.words, table.logps.view(np.int32), targets), threads
+        )
+    return model
+
+
+def place(sizes: list[Ids], suffixes: Sequence[Ids]) -> tuple[list[Ids], int]:
+    """Replace the sizes of each length's records by their states; and return the size of all.
 
     A context's record is followed by those of the contexts that end in it, so backing off from a
     rare context tends to stay within a cache line or a page.
     """
-    records = [_unplaced(length, table) for length, table in enumerate(tables)]
-    suffixes = [np.zeros(1, np.int32), *(table.level.suffixes for table in tables[:-1])]
-    spans = [np.zeros(len(each), np.int64) for each in [suffixes[0], *suffixes]]
-    for length in reversed(range(len(tables))):
-        _measure(records[length], suffixes[length], spans[length + 1], spans[length])
-    size, spans[0][0] = spans[0][0], 0
-    if size > MAX_STATE or len(tables[0].logps) > MAX_WORDS:
+    size = sum(int(each.sum(dtype=np.int64)) for each in sizes)
+    check_size(size)
+    spans = [np.zeros(1, np.int32), *(each.copy() for each in sizes)]
+    for length in reversed(range(1, len(sizes))):
+        _add_spans(suffixes[length], spans[length + 1], spans[length])
+    for length, states in enumerate(sizes):
+        shorter = sizes[length - 1] if length else spans[0]
+        _place(states, suffixes[length], shorter, spans[length + 1], spans[length])
+    return sizes, size
+
+
+def write(model: Ids, records: Records, arcs: Arcs, threads: int | None = 1) -> None:
+    parts = shards(records.first_arcs, _ARCS_PER_TASK)
+    parallel_run(lambda part: _write(model, records, arcs, *part), parts, threads)
+
+
+def check_size(fields: int, words: int = 0) -> None:
+    if fields > MAX_STATE or words > MAX_WORDS:
         raise DragomanError(
             f"the model would exceed 8 GB or {MAX_WORDS:,} words; prune it, or lower its order"
         )
-    for length, contexts in enumerate(records):
-        if length:
-            records[length - 1].states.take(suffixes[length], out=contexts.suffix_states)
-        _place(contexts, suffixes[length], spans[length + 1], spans[length])
-    del spans
-    model = np.empty(size, np.int32)
-    next_states = [longer.states for longer in records[1:]]
-    next_states.append(records[-1].states.take(tables[-1].level.suffixes))
-    tasks = [
-        partial(_write, model, contexts, arcs, start, stop)
-        for contexts, table, targets in zip(records, tables, next_states)
-        for arcs in [_Arcs(table.level.words, table.logps.view(np.int32), targets)]
-        for start, stop in shards(contexts.first_arcs, _ARCS_PER_TASK)
-    ]
-    parallel_run(lambda task: task(), tasks, threads)
-    return model
 
 
 def best_logps(tables: Sequence[Table]) -> Singles:
     """For each word, a log probability that no context exceeds."""
     best = tables[0].logps.copy()
     for table in tables[1:]:
-        if (gain := table.backoffs.max(initial=0)) > 0:
-            best += gain + 1e-4  # a query rounds its sum differently
-        np.maximum.at(best, table.level.words, table.logps)
+        raise_bounds(best, table.backoffs.max(initial=0), table.level.words, table.logps)
     return best
+
+
+def raise_bounds(best: Singles, largest_backoff: float, words: Array, logps: Singles) -> None:
+    """Make `best_logps` allow for the n-grams of the next length."""
+    if largest_backoff > 0:
+        best += largest_backoff + 1e-4  # a query rounds its sum differently
+    np.maximum.at(best, words, logps)
 
 
 def unpack(model: Ids, order: int, words: int) -> list[Table]:
@@ -137,14 +168,8 @@ def _are_logarithms(values: Singles) -> bool:
     return bool(((np.abs(values) < MAX_LOGARITHM) | (values == -np.inf)).all())
 
 
-def _unplaced(length: int, table: Table) -> _Records:
-    first_arcs = offsets_from(np.bincount(table.level.contexts, minlength=len(table.backoffs)))
-    states, suffix_states = np.zeros((2, len(table.backoffs)), np.int32)
-    return _Records(length, states, suffix_states, table.backoffs.view(np.int32), first_arcs)
-
-
 @kernel(inline=True)
-def _record_size(records: _Records, context: int) -> int:
+def _record_size(records: Records, context: int) -> int:
     """Zero for a context that cannot change a score."""
     arcs = records.first_arcs[context + 1] - records.first_arcs[context]
     slots = arcs if arcs <= MAX_LISTED_ARCS or records.length == 0 else arcs + arcs // 2
@@ -153,25 +178,30 @@ def _record_size(records: _Records, context: int) -> int:
 
 
 @kernel
-def _measure(records: _Records, suffixes: Ids, spans: Longs, shorter_spans: Longs) -> None:
+def _find_sizes(records: Records, sizes: Ids) -> None:
+    for context in range(len(sizes)):
+        sizes[context] = _record_size(records, context)
+
+
+@kernel
+def _add_spans(suffixes: Ids, spans: Ids, shorter_spans: Ids) -> None:
     """A context's span is the size of its record and of the spans of those that end in it."""
     for context in range(len(suffixes)):
-        spans[context] += _record_size(records, context)
         shorter_spans[suffixes[context]] += spans[context]
 
 
 @kernel
-def _place(records: _Records, suffixes: Ids, spans: Longs, shorter_free: Longs) -> None:
-    """Fill `records.states`, and replace each span by the offset of its first free field."""
-    for context in range(len(suffixes)):
-        state, size = shorter_free[suffixes[context]], _record_size(records, context)
-        shorter_free[suffixes[context]] += spans[context]
-        records.states[context] = state if size else records.suffix_states[context]
+def _place(sizes: Ids, suffixes: Ids, shorter_states: Ids, spans: Ids, shorter_free: Ids) -> None:
+    """Replace each size by a state, and each span by the offset of its first free field."""
+    for context, suffix in enumerate(suffixes):
+        state, size = shorter_free[suffix], sizes[context]
+        shorter_free[suffix] += spans[context]
+        sizes[context] = state if size else shorter_states[suffix]
         spans[context] = state + size
 
 
 @kernel
-def _write(model: Ids, records: _Records, arcs: _Arcs, start: int, stop: int) -> None:
+def _write(model: Ids, records: Records, arcs: Arcs, start: int, stop: int) -> None:
     for context in range(start, stop):
         prefetch(model, records.states[min(context + _LOOK_AHEAD, stop - 1)])
         size = _record_size(records, context)

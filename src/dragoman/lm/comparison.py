@@ -10,12 +10,13 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
 from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
-from dragoman.lm.counts import NgramCounts, check_order
+from dragoman.lm.counts import NgramCounts
 from dragoman.lm.model import LanguageModel
 from dragoman.lm.perplexity import Perplexity
 from dragoman.lm.settings import DELTAS, ORDERS, Smoothing
 from dragoman.lm.smoothing import Smoother
 from dragoman.lm.splitting import Text
+from dragoman.lm.training_text import check_order
 
 _MEASURES = {
     "Perplexity, all words": attrgetter("perplexity"),

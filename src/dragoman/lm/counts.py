@@ -8,16 +8,24 @@ import numpy as np
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import open_output
 from dragoman.core.progress import stage
-from dragoman.core.types import Array, StrPath
-from dragoman.lm.encoding import between_markers
+from dragoman.core.types import Longs, StrPath
+from dragoman.core.workers import Workers
+from dragoman.lm.encoding import mark
+from dragoman.lm.estimation import SMALLEST_SHARD
 from dragoman.lm.indexing import index_ngrams
+from dragoman.lm.merging import merge_windows
 from dragoman.lm.printing import Printer
-from dragoman.lm.query import MAX_ORDER, SPECIAL_WORDS
-from dragoman.lm.settings import Markers, choose
-from dragoman.lm.splitting import Splitter, Text, sources
+from dragoman.lm.query import BEGIN_WORD, END_WORD, SPECIAL_WORDS
+from dragoman.lm.settings import Markers
+from dragoman.lm.smoothing import Layer
+from dragoman.lm.splitting import Splitter, Text
+from dragoman.lm.training_text import MarkedText, WordChoice, check_order, read_training_text
+from dragoman.lm.windows import Packing, count_windows
 from dragoman.text.corpus import Corpus
-from dragoman.text.ngrams import MAX_TOKENS, Level, count_ngrams, spell
+from dragoman.text.ngrams import Level, spell, unigram_level
 from dragoman.text.vocabulary import Vocabulary
+
+MAX_COUNT = 1 << 53  # counts are summed as floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +34,7 @@ class NgramCounts:
 
     vocabulary: Vocabulary  # starts with SPECIAL_WORDS
     levels: tuple[Level, ...]  # from the unigrams up
-    counts: tuple[Array, ...]  # for each level, (n-grams,)
+    counts: tuple[Longs, ...]  # for each level, (n-grams,)
     splitter: Splitter
 
     @classmethod
@@ -59,24 +67,11 @@ class NgramCounts:
                 or count them as `unknown` words.
         """
         check_order(order)
-        if min_count < 1 or (max_words is not None and max_words < 1):
-            raise DragomanError("--min-count and --max-words must be at least 1")
-        allowed = None if vocabulary is None else _allowed_words(vocabulary, lowercase)
-        policy = choose(Markers, markers)
         splitter = Splitter(tokenized, language, lowercase, characters)
-        with stage("Reading the text"):
-            parts, path = [], None
-            for batches, path in sources(text, encoding):
-                parts.append(_without_markers(splitter.corpus(batches, threads), policy, path))
-            corpus = parts[0] if len(parts) == 1 else Corpus.concatenate(parts)
-            del parts
-        if not len(corpus.tokens):
-            raise DragomanError("there are no words to train on; give one sentence a line", path)
+        choice = WordChoice(vocabulary, max_words, min_count, markers)
+        marked = read_training_text(text, splitter, choice, encoding, Workers(threads))
         with stage("Counting n-grams"):
-            words = _kept_words(corpus, allowed, max_words, min_count)
-            corpus = between_markers(corpus, words)
-            levels, counts = zip(*count_ngrams(corpus, order))
-        return cls(words, levels, counts, splitter)
+            return cls(marked.vocabulary, *_count(marked, order), splitter)
 
     @classmethod
     def from_dict(cls, counts: Mapping[tuple[str, ...], int]) -> "NgramCounts":
@@ -91,15 +86,15 @@ class NgramCounts:
         if not len(lengths) or not lengths.all():
             raise DragomanError("expected at least one n-gram, and at least one word in each")
         check_order(lengths.max())
-        if values.dtype.kind not in "iuf" or (values != values.clip(0, MAX_TOKENS).round()).any():
-            raise DragomanError(f"counts must be whole numbers from 0 to {MAX_TOKENS:,}")
+        if values.dtype.kind not in "iuf" or (values != values.clip(0, MAX_COUNT).round()).any():
+            raise DragomanError(f"counts must be whole numbers from 0 to {MAX_COUNT:,}")
         chosen = [np.flatnonzero(lengths == length) for length in range(1, lengths.max() + 1)]
         rows = [
             ngrams.select(keys + 1).tokens.reshape(-1, length)
             for length, keys in enumerate(chosen, 1)
         ]
         levels, places = index_ngrams(rows, len(ngrams.vocabulary))
-        totals = [np.zeros(len(level.words), np.int32) for level in levels]
+        totals = [np.zeros(len(level.words), np.int64) for level in levels]
         for total, place, keys in zip(totals, places, chosen):
             total[place] = values[keys]
         return cls(ngrams.vocabulary, tuple(levels), tuple(totals), Splitter(tokenized=True))
@@ -141,49 +136,33 @@ class NgramCounts:
                 seen = np.flatnonzero(counts)
                 file.writelines(printer.lines(self.levels[:length], seen, after=counts))
 
+    def layers(self) -> list[Layer]:
+        """The counts as a smoother takes them."""
+        layers, context_suffixes, opening = [], np.zeros(1, np.int32), (BEGIN_WORD, BEGIN_WORD + 1)
+        for length, (level, counts) in enumerate(zip(self.levels, self.counts), 1):
+            if length > 1:
+                opening = tuple(level.contexts.searchsorted(np.array(opening, np.int32)).tolist())
+            longer = self.levels[length].suffixes if length < self.order else None
+            layers.append(Layer(length, level, counts, context_suffixes, opening, longer))
+            context_suffixes = level.suffixes
+        return layers
+
     def _check_length(self, length: int) -> None:
         if not 1 <= length <= self.order:
             raise DragomanError(f"n-grams of 1 to {self.order} words were counted, not of {length}")
 
 
-def check_order(order: int) -> None:
-    if not 1 <= order <= MAX_ORDER:
-        raise DragomanError(f"the order is {order}; choose one from 1 to {MAX_ORDER}")
-
-
-def _without_markers(corpus: Corpus, policy: Markers, path: StrPath | None) -> Corpus:
-    ids = [corpus.vocabulary.ids[word] for word in SPECIAL_WORDS if word in corpus.vocabulary]
-    if not ids or policy == Markers.UNKNOWN:
-        return corpus
-    positions = np.flatnonzero(np.isin(corpus.tokens, ids))
-    if len(positions) and policy == Markers.REFUSE:
-        raise DragomanError(
-            f"{corpus.vocabulary.words[corpus.tokens[positions[0]]]} is reserved, and the model "
-            "adds it itself; use --markers drop, or --markers unknown to count it as <unk>",
-            path,
-            int(np.searchsorted(corpus.offsets, positions[0], "right")),
-        )
-    offsets = corpus.offsets - np.searchsorted(positions, corpus.offsets)
-    return Corpus(np.delete(corpus.tokens, positions), offsets, corpus.vocabulary)
-
-
-def _allowed_words(vocabulary: Iterable[str], lowercase: bool) -> list[str]:
-    if isinstance(vocabulary, str):
-        raise TypeError("expected the vocabulary as a list of words, not as one string")
-    # Sorted, so that a set gives the same bytes in every run.
-    words = sorted(map(str.lower, vocabulary) if lowercase else vocabulary)
-    if not words:
-        raise DragomanError("the vocabulary is empty; list its words, one a line")
-    return words
-
-
-def _kept_words(
-    corpus: Corpus, allowed: list[str] | None, max_words: int | None, min_count: int
-) -> Vocabulary:
-    counts = dict(zip(corpus.vocabulary.words, corpus.word_counts().tolist()))
-    if allowed is not None:
-        counts = {word: counts.get(word, 0) for word in allowed}
-    least = 0 if allowed is not None and min_count == 1 else min_count
-    words = [word for word, count in counts.items() if count >= least and word not in SPECIAL_WORDS]
-    words.sort(key=counts.__getitem__, reverse=True)  # small ids are found first, and share pages
-    return Vocabulary([*SPECIAL_WORDS, *words[:max_words]])
+def _count(text: MarkedText, order: int) -> tuple[tuple[Level, ...], tuple[Longs, ...]]:
+    """As one bucket, whose contexts are the n-grams one level down that do not end a sentence."""
+    words = len(text.vocabulary)
+    levels, counts = [unigram_level(words)], [text.counts]
+    packing, homes = Packing.of(order, words), (np.arange(words) == END_WORD).astype(np.uint16)
+    shards = (mark(text.new_ids, *shard) for shard in text.shards(SMALLEST_SHARD))
+    rows = np.concatenate([count_windows(tokens, packing, homes).rows for tokens in shards])
+    for layer in merge_windows(rows, packing, words)[0].layers():
+        contexts, last_words, suffixes = layer.level
+        followed = np.flatnonzero((levels[-1].words != END_WORD) & (counts[-1] > 0))
+        suffixes = last_words if layer.length == 2 else suffixes
+        levels.append(Level(followed.astype(np.int32).take(contexts), last_words, suffixes))
+        counts.append(layer.counts)
+    return tuple(levels), tuple(counts)

@@ -55,9 +55,15 @@ def between_markers(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
     new_ids = vocabulary.encode(corpus.vocabulary.words, UNKNOWN_WORD)
     new_ids[new_ids <= END_WORD] = UNKNOWN_WORD
     offsets = corpus.offsets + 2 * np.arange(len(corpus) + 1)
-    tokens = np.empty(offsets[-1], np.int32)
-    _add_markers(new_ids.take(corpus.tokens), offsets, tokens)
-    return Corpus(tokens, offsets, vocabulary)
+    return Corpus(mark(new_ids, corpus.tokens, corpus.offsets), offsets, vocabulary)
+
+
+def mark(new_ids: Ids, tokens: Ids, offsets: Longs) -> Ids:
+    """The new ids of the tokens, with `<s>` and `</s>` around each sentence."""
+    marked_offsets = offsets - offsets[0] + 2 * np.arange(len(offsets))
+    marked = np.empty(marked_offsets[-1], np.int32)
+    _add_markers(new_ids.take(tokens), marked_offsets, marked)
+    return marked
 
 
 def encode_block(block: str, lexicon: Lexicon) -> Ids:

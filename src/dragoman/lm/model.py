@@ -10,20 +10,23 @@ from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.paths import is_gzipped
 from dragoman.core.progress import stage
+from dragoman.core.resources import Memory, Scheduler, open_workers
 from dragoman.core.storage import MAGIC, Format, damaged, load_arrays, save_arrays
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Ids, Singles, StrPath
+from dragoman.core.workers import Workers
 from dragoman.lm.arpa import read_arpa, write_arpa
 from dragoman.lm.automaton import Table, best_logps, damaged_model, pack, unpack
 from dragoman.lm.counts import NgramCounts
 from dragoman.lm.encoding import Lexicon, between_markers, encode_block, new_lexicon, to_bytes
+from dragoman.lm.estimation import estimate
 from dragoman.lm.perplexity import Perplexity
 from dragoman.lm.query import (
     ARC_SIZE,
@@ -44,9 +47,11 @@ from dragoman.lm.scoring import (
     score_line,
     score_tokens,
 )
-from dragoman.lm.settings import Smoothing
+from dragoman.lm.settings import Markers, Smoothing
 from dragoman.lm.smoothing import Smoother
 from dragoman.lm.splitting import Batch, Sentence, Splitter, Text, small_batches
+from dragoman.lm.training_text import MarkedText, WordChoice, check_order, read_training_text
+from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
 FORMAT = Format("language model", 1)
@@ -93,15 +98,35 @@ class LanguageModel:
         delta: float | None = None,
         prune: Sequence[int] = (),
         warn: bool = True,
+        tokenized: bool = False,
+        language: str = "",
+        lowercase: bool = False,
+        characters: bool = False,
+        vocabulary: Iterable[str] | None = None,
+        max_words: int | None = None,
+        min_count: int = 1,
+        markers: str = Markers.REFUSE,
+        encoding: str = "utf-8",
         threads: int | None = None,
-        **counting: Any,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
+        beside: StrPath | None = None,
     ) -> "LanguageModel":
-        """`NgramCounts.from_text`, which takes the further keywords, and then `from_counts`."""
-        Smoother(smoothing, delta, prune)  # refuses bad settings before the text is read
-        counts = NgramCounts.from_text(text, order, threads=threads, **counting)
-        return cls.from_counts(
-            counts, smoothing, delta=delta, prune=prune, warn=warn, threads=threads
-        )
+        """The model that `NgramCounts.from_text` and `from_counts` give, for text of any size.
+
+        Args:
+            memory: The bytes to use, or an amount such as "2G". The rest goes to scratch files.
+            scheduler: The address of a Dask scheduler to run on, or a `distributed.Client`.
+            beside: A path on the disk that is to take the scratch files, such as the model's.
+        """
+        check_order(order)
+        smoother = Smoother(smoothing, delta, tuple(prune), warn=warn)
+        splitter = Splitter(tokenized, language, lowercase, characters)
+        choice = WordChoice(vocabulary, max_words, min_count, markers)
+        with open_workers(threads, memory, scheduler, beside) as workers:
+            marked = read_training_text(text, splitter, choice, encoding, workers)
+            arrays, bounds = estimate(marked, order, smoother, workers)
+        return cls(arrays, bounds, order, marked.vocabulary, splitter)
 
     @classmethod
     def from_counts(
@@ -126,7 +151,7 @@ class LanguageModel:
         """
         with stage("Smoothing"):
             smoother = Smoother(smoothing, delta, prune, vocabulary_size, warn)
-            tables = smoother.estimate(counts, threads)
+            tables = smoother.estimate(counts.layers(), threads)
             return cls.from_tables(tables, counts.vocabulary, counts.splitter, threads)
 
     @classmethod
@@ -319,6 +344,25 @@ class LanguageModel:
         if word < 0:  # the probabilities sum to less than one
             word, _ = draw(self.arrays, state, len(self.vocabulary), share * total)
         return END_WORD if word < 0 else word
+
+
+def estimate_model(
+    corpus: Corpus,
+    order: int,
+    workers: Workers,
+    *,
+    prune: Sequence[int] = (),
+    groups: Ids | None = None,
+) -> LanguageModel:
+    """A Kneser-Ney model, without warnings, of a corpus in which any marker is an unknown word.
+
+    With `groups`, a token `t` stands for the word `groups[t]` of the corpus's vocabulary.
+    """
+    check_order(order)
+    smoother = Smoother(prune=tuple(prune), warn=False)
+    marked = MarkedText.of(corpus, WordChoice(), groups=groups)
+    arrays, bounds = estimate(marked, order, smoother, workers)
+    return LanguageModel(arrays, bounds, order, marked.vocabulary, Splitter())
 
 
 def _first_bytes(path: StrPath) -> bytes:

@@ -7,17 +7,17 @@ below the unigrams is the uniform distribution over every word but `<s>`.
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.ragged import sum_by
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Flags, Floats, Singles
+from dragoman.core.types import Array, Flags, Floats, Ids, Longs, Singles
 from dragoman.lm.automaton import Table
-from dragoman.lm.counts import NgramCounts
 from dragoman.lm.query import BEGIN_WORD
 from dragoman.lm.settings import Smoothing, choose
 from dragoman.text.ngrams import Level
@@ -27,6 +27,33 @@ _KATZ_RELIABLE_COUNT = 5  # larger counts are not discounted
 _NO_MASS = 1e-12  # what rounding can leave of a sum that should be one
 
 log = logging.getLogger(__name__)
+
+
+class Layer(NamedTuple):
+    """N-grams of one length: all of them, or all that have certain contexts."""
+
+    length: int
+    level: Level
+    counts: Longs  # (n-grams,)
+    context_suffixes: Ids  # (contexts,) index of all but the first word, among shorter contexts
+    opening: tuple[int, int]  # the range of the n-grams that start with `<s>`
+    longer_suffixes: Ids | None  # those of the next layer; None at the model's order
+
+    def sum_by_context(self, values: Array) -> Floats:
+        return sum_by(self.level.contexts, values, len(self.context_suffixes))
+
+
+class Discounts(NamedTuple):
+    """What smoothing one layer needs to know of all the others."""
+
+    taken: Floats  # off each count from 0 up; the last, off any larger one
+    prior: float  # delta times the size of the vocabulary
+    fell_back: bool
+
+
+class Shares(NamedTuple):
+    own: Floats  # (n-grams,) probability that each keeps
+    spare: Floats  # (contexts,) probability left for the shorter context to share out
 
 
 @dataclass(frozen=True)
@@ -53,47 +80,108 @@ class Smoother:
                 "such as 0,0,1; to drop rare words, use --min-count"
             )
 
-    def estimate(self, counts: NgramCounts, threads: int | None = None) -> list[Table]:
-        """A table for each order, from the unigrams up."""
-        outcomes = self.vocabulary_size or len(counts.vocabulary) - 1
-        prior = (self.delta or 1.0) * outcomes
-        smoothing = choose(Smoothing, self.smoothing)
-        combine = _back_off if smoothing == Smoothing.GOOD_TURING else _interpolate
+    def estimate(self, layers: Sequence[Layer], threads: int | None = None) -> list[Table]:
+        """A table for each layer, given whole from the unigrams up."""
+        words = len(layers[0].counts)
 
-        def discount(length: int) -> _Shares:
-            return _shares(
-                _Order(counts, length, prior, self._survivors(counts, length)), smoothing
-            )
+        def share_out(layer: Layer) -> tuple[Discounts, Shares]:
+            counts = self.adjusted(layer)
+            discounts = self.discounts(self.counts_of_counts(counts), words)
+            return discounts, self.shares(layer, counts, discounts)
 
-        tables, fell_back = [], []
-        probabilities = np.array([1 / outcomes])
-        lengths = range(1, counts.order + 1)
-        for length, shares in zip(lengths, parallel_map(discount, lengths, threads)):
-            level = counts.levels[length - 1]
-            probabilities, weights = combine(shares, level, probabilities.take(level.suffixes))
-            tables.append(Table(level, logarithm(probabilities), logarithm(weights)))
-            if shares.fell_back and len(level.words):
-                fell_back.append(str(length))
-        tables[0].logps[BEGIN_WORD] = -math.inf
-        if fell_back and self.warn:
+        tables, all_discounts, probabilities = [], [], self.uniform(words)
+        for layer, (discounts, shares) in zip(layers, parallel_map(share_out, layers, threads)):
+            probabilities, table = self.combine(layer, shares, probabilities)
+            tables.append(table)
+            all_discounts.append(discounts)
+        self.report(all_discounts)
+        return self._pruned(tables, layers) if any(self.prune) else tables
+
+    def adjusted(self, layer: Layer, continuations: Longs | None = None) -> Longs:
+        """The counts to smooth, given how many words precede each n-gram if the layer cannot tell.
+
+        Below the top order, Kneser-Ney counts an n-gram once for each distinct word before it, if
+        any; and add-delta's contexts are uniform, unless `<s>` cut them short.
+        """
+        counts, longer = layer.counts, layer.longer_suffixes
+        if longer is not None and self.smoothing == Smoothing.KNESER_NEY:
+            if continuations is None:
+                continuations = np.bincount(longer, minlength=len(counts))
+            counts = np.where(continuations > 0, continuations, counts)
+        if longer is not None and self.smoothing == Smoothing.ADD_DELTA:
+            counts, opening = np.zeros_like(counts), slice(*layer.opening)
+            counts[opening] = layer.counts[opening]
+        if layer.length == 1:  # `<s>` follows nothing
+            counts = counts * (np.arange(len(counts)) != BEGIN_WORD)
+        return counts
+
+    def counts_of_counts(self, counts: Longs) -> Longs:
+        """How many n-grams there are, and then how many have each count from 1 up to a few."""
+        largest = _KATZ_RELIABLE_COUNT + 1 if self.smoothing == Smoothing.GOOD_TURING else 4
+        found = (np.count_nonzero(counts == count) for count in range(1, largest + 1))
+        return np.array([len(counts), *found])
+
+    def discounts(self, counts_of_counts: Longs, words: int) -> Discounts:
+        taken: Floats | None = np.zeros(1)
+        if self.smoothing == Smoothing.KNESER_NEY:
+            taken = _kneser_ney(counts_of_counts)
+        elif self.smoothing == Smoothing.GOOD_TURING:
+            taken = _good_turing(counts_of_counts)
+        prior = (self.delta or 1.0) * self._outcomes(words)
+        if taken is None:
+            return Discounts(np.array(FALLBACK_DISCOUNTS), prior, counts_of_counts[0] > 0)
+        return Discounts(taken, prior, False)
+
+    def report(self, discounts: Sequence[Discounts]) -> None:
+        orders = [str(length) for length, each in enumerate(discounts, 1) if each.fell_back]
+        if orders and self.warn:
             log.warning(
                 "The counts do not determine %s discounts at order %s, as is usual for small, "
                 "repetitive or character text; using 0.5, 1 and 1.5.",
-                smoothing.title(),
-                ", ".join(fell_back),
+                self.smoothing.title(),
+                ", ".join(orders),
             )
-        return self._pruned(tables, counts) if any(self.prune) else tables
 
-    def _survivors(self, counts: NgramCounts, length: int) -> Flags | None:
-        """Which n-grams outlast pruning; None if all do."""
-        threshold = self.prune[min(length, len(self.prune)) - 1] if self.prune else 0
-        return counts.counts[length - 1] > threshold if threshold else None
+    def shares(self, layer: Layer, counts: Longs, discounts: Discounts) -> Shares:
+        """Of adjusted counts."""
+        totals, taken = layer.sum_by_context(counts), discounts.taken.take(counts, mode="clip")
+        if self.smoothing == Smoothing.ADD_DELTA:  # (c(h w) + δ) / (c(h) + δV)
+            totals += discounts.prior
+        elif self.smoothing == Smoothing.WITTEN_BELL:  # one more for each distinct next word
+            totals += layer.sum_by_context(counts > 0)
+        elif self.smoothing == Smoothing.GOOD_TURING:  # else it would rule out every other word
+            totals += layer.sum_by_context(taken) == 0
+        kept = np.subtract(counts, taken, out=taken)
+        if threshold := self.threshold(layer.length):
+            kept *= layer.counts > threshold
+        totals[totals == 0] = 1  # an unseen context leaves everything to the shorter one
+        spare = 1 - layer.sum_by_context(kept) / totals
+        kept /= totals.take(layer.level.contexts)
+        return Shares(kept, spare)
 
-    def _pruned(self, tables: list[Table], counts: NgramCounts) -> list[Table]:
-        kept = [np.ones(1, np.bool_)]
-        for length, table in enumerate(tables, 1):
-            survivors = self._survivors(counts, length)
-            kept.append(np.ones(len(table.logps), np.bool_) if survivors is None else survivors)
+    def uniform(self, words: int) -> Floats:
+        """The probability of the suffix of every unigram."""
+        return np.array([1 / self._outcomes(words)])
+
+    def combine(self, layer: Layer, shares: Shares, shorter: Floats) -> tuple[Floats, Table]:
+        """The probabilities and the unpruned table of a layer, given those one layer down."""
+        combine = _back_off if self.smoothing == Smoothing.GOOD_TURING else _interpolate
+        probabilities, weights = combine(shares, layer.level, shorter.take(layer.level.suffixes))
+        table = Table(layer.level, logarithm(probabilities), logarithm(weights))
+        if layer.length == 1:
+            table.logps[BEGIN_WORD] = -math.inf
+        return probabilities, table
+
+    def threshold(self, length: int) -> int:
+        """The largest count at which n-grams are pruned; 0 if none is."""
+        return self.prune[min(length, len(self.prune)) - 1] if self.prune else 0
+
+    def _outcomes(self, words: int) -> int:
+        return self.vocabulary_size or words - 1
+
+    def _pruned(self, tables: list[Table], layers: Sequence[Layer]) -> list[Table]:
+        kept: list[Flags] = [np.ones(1, np.bool_)]
+        kept += [layer.counts > (self.threshold(layer.length) or -1) for layer in layers]
         for length in range(len(tables), 1, -1):  # given counts may be rarer than their extensions
             level = tables[length - 1].level
             kept[length - 1][level.contexts[kept[length]]] = True
@@ -107,126 +195,33 @@ class Smoother:
         return pruned
 
 
-class _Order(NamedTuple):
-    """The n-grams of one length, as a smoother sees them."""
-
-    source: NgramCounts
-    length: int
-    prior: float  # delta times the size of the vocabulary
-    survivors: Flags | None
-
-    def counts(self) -> Array:
-        return self.predictable(self.source.counts[self.length - 1])
-
-    def predictable(self, counts: Array) -> Array:
-        """Without the count of `<s>`, which follows nothing."""
-        return counts if self.length > 1 else counts * (np.arange(len(counts)) != BEGIN_WORD)
-
-    def sum_by_context(self, values: Array) -> Floats:
-        contexts = len(self.source.counts[self.length - 2]) if self.length > 1 else 1
-        sums = np.bincount(self.source.levels[self.length - 1].contexts, values, contexts)
-        return sums.astype(np.float64, copy=False)
-
-
-class _Discounted(NamedTuple):
-    kept: Array  # (n-grams,)
-    totals: Floats  # (contexts,)
-    fell_back: bool = False
-
-
-class _Shares(NamedTuple):
-    own: Floats  # (n-grams,) probability that each keeps
-    spare: Floats  # (contexts,) probability left for the shorter context to share out
-    fell_back: bool
-
-
-def _maximum_likelihood(order: _Order) -> _Discounted:
-    counts = order.counts()
-    return _Discounted(counts, order.sum_by_context(counts))
-
-
-def _add_delta(order: _Order) -> _Discounted:
-    """(c(h w) + δ) / (c(h) + δV). Shorter contexts are uniform, unless `<s>` cut them short."""
-    counts = order.counts()
-    if order.length < order.source.order:
-        first_words = order.source.levels[0].words
-        for level in order.source.levels[1 : order.length]:
-            first_words = first_words.take(level.contexts)
-        counts = counts * (first_words == BEGIN_WORD)
-    return _Discounted(counts, order.sum_by_context(counts) + order.prior)
-
-
-def _witten_bell(order: _Order) -> _Discounted:
-    """A context sets aside one count for each distinct word that follows it."""
-    counts = order.counts()
-    return _Discounted(counts, order.sum_by_context(counts + (counts > 0)))
-
-
-def _good_turing(order: _Order) -> _Discounted:
+def _good_turing(n: Longs) -> Floats | None:
     """Katz (1987): a count r up to k becomes (r* - r A) / (1 - A), with A = (k+1) n[k+1] / n[1]."""
-    counts = order.counts()
-    n = _counts_of_counts(counts, _KATZ_RELIABLE_COUNT + 1)
-    discounts, fell_back = np.array(FALLBACK_DISCOUNTS), True
     for k in range(_KATZ_RELIABLE_COUNT, 1, -1):
         r = np.arange(1, k + 1)
         if n[r].all() and (a := (k + 1) * n[k + 1] / n[1]) < 1:
             adjusted = ((r + 1) * n[r + 1] / n[r] - r * a) / (1 - a)
             if ((adjusted > 0) & (adjusted < r)).all():
-                discounts, fell_back = np.array([0, *(r - adjusted), 0]), False
-                break
-    taken = discounts.take(counts, mode="clip")
-    # A context with only undiscounted counts would rule out every other word: it gets one more.
-    totals = order.sum_by_context(counts) + (order.sum_by_context(taken) == 0)
-    return _Discounted(counts - taken, totals, fell_back)
+                return np.array([0, *(r - adjusted), 0])
+    return None
 
 
-def _kneser_ney(order: _Order) -> _Discounted:
-    """Below the top order, an n-gram counts once for each distinct word before it, if any."""
-    counts = order.counts()
-    if order.length < order.source.order:
-        longer = order.source.levels[order.length]
-        continuations = order.predictable(np.bincount(longer.suffixes, minlength=len(counts)))
-        counts = np.where(continuations > 0, continuations, counts)
-    n, r = _counts_of_counts(counts, 4), np.arange(1, 4)
-    discounts, fell_back = np.array(FALLBACK_DISCOUNTS), True
-    if n[r].all():
-        estimated = r - (r + 1) * n[1] / (n[1] + 2 * n[2]) * n[r + 1] / n[r]
-        if (estimated > 0).all():
-            discounts, fell_back = np.array([0, *estimated]), False
-    kept = counts - discounts.take(counts, mode="clip")
-    return _Discounted(kept, order.sum_by_context(counts), fell_back)
+def _kneser_ney(n: Longs) -> Floats | None:
+    r = np.arange(1, 4)
+    if not n[r].all():
+        return None
+    discounts = r - (r + 1) * n[1] / (n[1] + 2 * n[2]) * n[r + 1] / n[r]
+    return np.array([0, *discounts]) if (discounts > 0).all() else None
 
 
-_DISCOUNTERS: dict[Smoothing, Callable[[_Order], _Discounted]] = {
-    Smoothing.KNESER_NEY: _kneser_ney,
-    Smoothing.WITTEN_BELL: _witten_bell,
-    Smoothing.GOOD_TURING: _good_turing,
-    Smoothing.ADD_DELTA: _add_delta,
-    Smoothing.MAXIMUM_LIKELIHOOD: _maximum_likelihood,
-}
-
-
-def _counts_of_counts(counts: Array, largest: int) -> Array:
-    return np.array([np.count_nonzero(counts == count) for count in range(largest + 1)])
-
-
-def _shares(order: _Order, smoothing: Smoothing) -> _Shares:
-    kept, totals, fell_back = _DISCOUNTERS[smoothing](order)
-    if order.survivors is not None:
-        kept = kept * order.survivors
-    totals[totals == 0] = 1  # an unseen context leaves everything to the shorter one
-    own = kept / totals.take(order.source.levels[order.length - 1].contexts)
-    return _Shares(own, 1 - order.sum_by_context(kept) / totals, fell_back)
-
-
-def _interpolate(shares: _Shares, level: Level, shorter: Floats) -> tuple[Floats, Floats]:
+def _interpolate(shares: Shares, level: Level, shorter: Floats) -> tuple[Floats, Floats]:
     """Every word gets some of the spare probability. Returns probabilities and back-off weights."""
     shorter *= shares.spare.take(level.contexts)
     shorter += shares.own
     return shorter, shares.spare
 
 
-def _back_off(shares: _Shares, level: Level, shorter: Floats) -> tuple[Floats, Floats]:
+def _back_off(shares: Shares, level: Level, shorter: Floats) -> tuple[Floats, Floats]:
     """Only unseen words get the spare probability; where there are none, the seen ones do."""
     seen = shares.own > 0
     unseen_mass = 1 - np.bincount(level.contexts, shorter * seen, len(shares.spare))

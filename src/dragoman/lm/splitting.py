@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from dragoman.core.input import read_blocks
-from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.ragged import offsets_from
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
-from dragoman.text.corpus import Corpus
+from dragoman.text.corpus import Corpus, Rows, join_rows
 from dragoman.text.reading import line_blocks, split_block, split_tokens
 
 if TYPE_CHECKING:
+    from dragoman.core.scratch import Scratch
     from dragoman.text.tokenizer import Tokenizer
 
 # A string by itself is a path, and a string in a list is a sentence.
@@ -28,7 +29,6 @@ Sentence: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = str | Corpus  # a string is a block of lines, each ended by LF
 
 SPACE = "<space>"
-_TOKENS_PER_BATCH = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -64,18 +64,22 @@ class Splitter:
         parts = (self.corpus(batches, threads) for batches, _ in sources(text, encoding))
         return Corpus.concatenate(parts)
 
-    def corpus(self, batches: Iterable[Batch], threads: int | None = None) -> Corpus:
+    def corpus(
+        self, batches: Iterable[Batch], threads: int | None = None, scratch: "Scratch | None" = None
+    ) -> Corpus:
         """The tokens of one source, which holds either blocks of lines or one corpus."""
         batches = iter(batches)
         first = next(batches, "")
         if isinstance(first, Corpus):
             return first
         blocks = cast(Iterable[str], chain([first], batches))
-        chunks = Corpus.concatenate(parallel_map(split_block, blocks, threads))
+        chunks = Corpus.concatenate(parallel_map(split_block, blocks, threads), scratch)
         if self.characters:
-            return _without_first_tokens(chunks.split_words(self._spell))
-        tokens = chunks if self.tokenized else self._tokenizer.corpus(chunks)
-        return tokens.map_words(str.lower) if self.lowercase else tokens
+            spelled = chunks.split_words(self._spell, scratch)
+            rows = join_rows(map(_without_first_tokens, spelled.parts()), scratch)
+            return Corpus(*rows, spelled.vocabulary)
+        tokens = chunks if self.tokenized else self._tokenizer.corpus(chunks, scratch=scratch)
+        return tokens.map_words(str.lower, scratch) if self.lowercase else tokens
 
     def tokens(self, sentence: Sentence) -> list[str]:
         """The tokens of one sentence."""
@@ -123,14 +127,10 @@ def small_batches(text: Text, encoding: str = "utf-8") -> Iterator[Batch]:
     """The batches of every source in turn, with a large corpus cut up."""
     for batches, _ in sources(text, encoding):
         for batch in batches:
-            if isinstance(batch, str):
-                yield batch
-            else:
-                parts = shards(batch.offsets, _TOKENS_PER_BATCH)
-                yield from (batch.select(np.arange(start, stop)) for start, stop in parts)
+            yield from [batch] if isinstance(batch, str) else batch.parts()
 
 
-def _without_first_tokens(corpus: Corpus) -> Corpus:
+def _without_first_tokens(corpus: Corpus) -> Rows:
     has_tokens = corpus.lengths > 0
     tokens = np.delete(corpus.tokens, corpus.offsets[:-1][has_tokens])
-    return Corpus(tokens, offsets_from(corpus.lengths - has_tokens), corpus.vocabulary)
+    return tokens, offsets_from(corpus.lengths - has_tokens)

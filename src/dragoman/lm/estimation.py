@@ -1,0 +1,178 @@
+"""From text of any size to an automaton, in shards and buckets that each fit in memory.
+
+1. Each shard of the text sends its partial counts to the buckets.
+2. Each bucket merges them and lays out its records. The unigrams and discounts follow.
+3. Each bucket is smoothed into its stretch of the automaton.
+
+Only whole numbers are added across shards or buckets, so their sizes cannot change the model.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dragoman.core.progress import stage
+from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.types import Array, Ids, Longs, Singles
+from dragoman.core.workers import Held, Workers
+from dragoman.lm.automaton import Arcs, Records, Table, check_size, raise_bounds, write
+from dragoman.lm.buckets import (
+    Placed,
+    Plan,
+    Stretch,
+    Summary,
+    Whole,
+    count_shard,
+    lay_out,
+    shifted,
+    write_bucket,
+)
+from dragoman.lm.query import ARC_SIZE, BEGIN_WORD, END_WORD, HEADER_SIZE
+from dragoman.lm.smoothing import Layer, Smoother
+from dragoman.lm.training_text import MarkedText
+from dragoman.lm.windows import Packing
+from dragoman.text.ngrams import unigram_level
+
+SMALLEST_SHARD = 1 << 18  # tokens
+SMALLEST_BUCKET = 1 << 17
+_JOB = "the language model"
+
+
+class Needs(NamedTuple):
+    """Bytes, as `Workers.require` takes them."""
+
+    task_memory: int
+    own: int
+    disk: int
+
+
+class _Layout(NamedTuple):
+    """For each bucket."""
+
+    placed: list[Held[Placed]]
+    received: list[Held[Any]]  # the states that its arcs lead to
+    summaries: list[Summary]
+
+
+def estimation_needs(word_counts: Longs, order: int, *, pruned: bool = False) -> Needs:
+    """About what a model of ordinary text takes. The finished model is part of `disk`."""
+    tokens, words = int(word_counts.sum()), len(word_counts) + END_WORD + 1
+    packing = Packing.of(order, words)
+    largest = max(int(word_counts.max(initial=0)), min(tokens, _bucket_size(tokens, words)))
+    # Common words come in stock phrases: half of their windows, or fewer, are distinct.
+    task = _merging_bytes(largest // 2, packing, words) if order > 1 else 0
+    ngrams = tokens * (order - 1) // 4
+    disk = tokens * 3 * packing.lanes * (order > 1) + ngrams * (12 if pruned else 30)
+    return Needs(task, words * (64 + 4 * order), disk)
+
+
+def estimate(
+    text: MarkedText, order: int, smoother: Smoother, workers: Workers
+) -> tuple[Ids, Singles]:
+    """The automaton, and for each word a log probability that no context exceeds."""
+    words = len(text.counts)
+    check_size(0, words)
+    needs = estimation_needs(text.counts[END_WORD + 1 :], order, pruned=any(smoother.prune))
+    workers.require(_JOB, needs.task_memory, own=needs.own, disk=needs.disk)
+    plan = Plan(Packing.of(order, words), smoother, assign_homes(text.counts))
+    with stage("Counting n-grams"):
+        layout = _count(text, plan, workers) if order > 1 else _Layout([], [], [])
+    with stage("Smoothing"):
+        whole, unigrams = _gather(text.counts, plan, layout.summaries)
+        smoother.report(whole.discounts)
+        best = np.full((order - 1, words), -np.inf, np.float32)
+        largest_backoffs = np.zeros(order - 1, np.float32)
+
+        def parts() -> Iterator[Ids]:
+            yield _first_record(unigrams, whole.word_states)
+            for stretch in _write(plan, whole, layout, workers):
+                some = stretch.last_words
+                best[:, some] = np.maximum(best[:, some], stretch.best_logps)
+                np.maximum(largest_backoffs, stretch.largest_backoffs, out=largest_backoffs)
+                yield stretch.fields
+
+        automaton, bounds = workers.scratch.concatenate(parts()), unigrams.logps.copy()
+        for backoff, logps in zip(largest_backoffs.tolist(), best):
+            raise_bounds(bounds, backoff, unigrams.level.words, logps)
+    return automaton, bounds
+
+
+def assign_homes(counts: Longs) -> Array:
+    """Buckets of words with about as many tokens each. A very common word has one to itself."""
+    followed = counts * (np.arange(len(counts)) != END_WORD)
+    size = _bucket_size(int(followed.sum()), len(counts))
+    firsts = {first for first, _ in shards(offsets_from(followed), size)}
+    firsts.update(np.flatnonzero(followed > size).tolist())
+    sizes = np.diff([*sorted(firsts), len(counts)])
+    homes = np.arange(len(sizes), dtype=np.uint16).repeat(sizes)
+    homes[END_WORD] = len(sizes)
+    return homes
+
+
+def _bucket_size(tokens: int, words: int) -> int:
+    """Small enough for the cache, unless the pieces that shards send would be too many."""
+    return max(SMALLEST_BUCKET, _scaled(SMALLEST_BUCKET, tokens), min(words, 8 * SMALLEST_BUCKET))
+
+
+def _scaled(smallest: int, tokens: int) -> int:
+    return math.isqrt(smallest * tokens // 16)
+
+
+def _count(text: MarkedText, plan: Plan, workers: Workers) -> _Layout:
+    buckets, words = int(plan.homes[END_WORD]), len(plan.homes)
+    size = max(SMALLEST_SHARD, _scaled(SMALLEST_SHARD, int(text.counts.sum())))
+    memory = size * (24 + 8 * plan.packing.lanes)
+    sent, sizes = workers.hold_each(
+        count_shard, 2, text.shards(size), shared=[plan, text.new_ids], memory=memory
+    )
+    windows = reduce(np.add, workers.fetch(sizes)).tolist()
+    memories = [_merging_bytes(each, plan.packing, words) for each in windows]
+    workers.require(_JOB, max(memories))
+    placed, parcels, summaries = workers.hold_each(
+        lay_out, 3, workers.exchange(sent, buckets), shared=[plan], memory=memories
+    )
+    return _Layout(placed, workers.exchange(parcels, buckets), list(workers.fetch(summaries)))
+
+
+def _gather(counts: Longs, plan: Plan, summaries: Sequence[Summary]) -> tuple[Whole, Table]:
+    """What the buckets need of one another, and the table of the unigrams."""
+    smoother, words = plan.smoother, len(counts)
+    starts = offsets_from([HEADER_SIZE + ARC_SIZE * words, *(each.fields for each in summaries)])
+    check_size(int(starts[-1]))
+    shifts = (starts[1:-1] - 1).astype(np.int32)
+    continuations, word_states = np.zeros(words, np.int64), np.zeros(words, np.int32)
+    for summary, shift in zip(summaries, shifts):
+        continuations[summary.last_words] += summary.continuations
+        word_states[summary.context_words] = shifted(summary.context_states, shift)
+    root = np.zeros(1, np.int32)
+    opening, longer = (BEGIN_WORD, BEGIN_WORD + 1), root[:0] if summaries else None
+    layer = Layer(1, unigram_level(words), counts, root, opening, longer)
+    adjusted = smoother.adjusted(layer, continuations)
+    longer_counts = map(sum, zip(*(summary.counts_of_counts for summary in summaries)))
+    counts_of_counts: list[Any] = [smoother.counts_of_counts(adjusted), *longer_counts]
+    discounts = [smoother.discounts(each, words) for each in counts_of_counts]
+    shares = smoother.shares(layer, adjusted, discounts[0])
+    probabilities, table = smoother.combine(layer, shares, smoother.uniform(words))
+    return Whole(discounts, probabilities, word_states, shifts), table
+
+
+def _first_record(unigrams: Table, word_states: Ids) -> Ids:
+    records = Records.unplaced(0, unigrams.level.contexts, unigrams.backoffs)
+    fields = np.empty(records.sizes()[0], np.int32)
+    write(fields, records, Arcs(unigrams.level.words, unigrams.logps.view(np.int32), word_states))
+    return fields
+
+
+def _write(plan: Plan, whole: Whole, layout: _Layout, workers: Workers) -> Iterator[Stretch]:
+    sizes = [summary.fields for summary in layout.summaries]
+    memories = [4 * summary.fields + 100 * summary.widest for summary in layout.summaries]
+    workers.require(_JOB, max(memories, default=0), disk=4 * sum(sizes))
+    columns = layout.placed, layout.received, range(len(sizes)), sizes
+    return workers.map(write_bucket, *columns, shared=[plan, whole], memory=memories)
+
+
+def _merging_bytes(windows: int, packing: Packing, words: int) -> int:
+    return windows * (50 + 4 * packing.lanes + 8 * packing.order) + 8 * words
