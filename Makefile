@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := cluster,dev,neural
+# The release that the tests run on. On Linux, PyPI's is a CUDA build of several GB; pip prefers
+# the CPU build wherever it finds one (see docs/neural.md).
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test lint
 
@@ -22,5 +26,5 @@ lint: .venv/.installed-dev
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]' '$(TORCH)'
 	touch $@

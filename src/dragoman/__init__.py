@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from dragoman.memory.memory import Memory as Memory
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
+    from dragoman.neural.recipe import NeuralRecipe as NeuralRecipe
     from dragoman.project.project import Project as Project
     from dragoman.search.index import Index as Index
     from dragoman.search.settings import Ranker as Ranker
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_export import extract_moses_tables as extract_moses_tables
     from dragoman.translator.moses_import import import_moses as import_moses
+    from dragoman.translator.neural.rescoring import train_rescorer as train_rescorer
     from dragoman.translator.training import train as train
     from dragoman.translator.translator import Translator as Translator
     from dragoman.translator.translator import load as load
@@ -60,6 +62,7 @@ _HOMES = {
     "Index": "search.index",
     "LanguageIdentifier": "langid.identifier",
     "LanguageModel": "lm.model",
+    "NeuralRecipe": "neural.recipe",
     "NgramCounts": "lm.counts",
     "Memory": "memory.memory",
     "Project": "project.project",
@@ -83,6 +86,7 @@ _HOMES = {
     "load": "translator.translator",
     "train": "translator.training",
     "train_ensemble": "translator.ensemble.training",
+    "train_rescorer": "translator.neural.rescoring",
 }
 
 __all__ = list(_HOMES)

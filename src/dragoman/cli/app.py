@@ -21,6 +21,7 @@ from dragoman.cli import (
     memory,
     moses,
     project,
+    rescore,
     search,
     tokenize,
     train,
@@ -37,6 +38,7 @@ app.command()(edit.serve)
 app.command()(learn.learn)
 app.command()(train.tune)
 app.command()(train.ensemble)
+app.command()(rescore.rescore)
 app.command()(evaluate.evaluate)
 app.command()(combine.combine)
 app.command()(align.align)

@@ -22,13 +22,24 @@ def report(
         str, typer.Option("--output", "-o", help="Folder to write in.", metavar="FOLDER")
     ] = "course-report",
     iterations: Iterations = 10,
+    neural_minutes: Annotated[
+        float | None,
+        typer.Option(help="Also compare a neural model, trained for up to N minutes.", metavar="N"),
+    ] = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
     """Run the experiments; write Task3.txt, Task5.txt, am.pickle and report.html."""
     from dragoman.course.report import write_report
 
-    page = write_report(folder, output, iterations=iterations, encoding=encoding, threads=threads)
+    page = write_report(
+        folder,
+        output,
+        iterations=iterations,
+        neural_minutes=neural_minutes,
+        encoding=encoding,
+        threads=threads,
+    )
     write_lines("-", [str(page)])
 
 

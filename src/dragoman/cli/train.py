@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dragoman.cli.options import Encoding, Model, Threads
+from dragoman.core.errors import DragomanError
 
 Method = Annotated[str, typer.Option(help="How to tune: mira or mert.", metavar="NAME")]
 Metric = Annotated[str, typer.Option(help="What to tune for: bleu or chrf.", metavar="NAME")]
@@ -31,7 +32,12 @@ def train(
         str, typer.Option("--output", "-o", help="Folder to write.", metavar="MODEL")
     ],
     dev: Annotated[tuple[str, str] | None, _DEV] = None,
-    model: Annotated[str, typer.Option(help="phrase, hiero or word.", metavar="KIND")] = "phrase",
+    model: Annotated[
+        str, typer.Option(help="phrase, hiero, word or neural.", metavar="KIND")
+    ] = "phrase",
+    max_minutes: Annotated[
+        float | None, typer.Option(help="The longest that a neural model may train.", metavar="N")
+    ] = None,
     monolingual: Annotated[
         list[Path] | None,
         typer.Option(help="More target text, for a language model. Repeatable.", metavar="FILE"),
@@ -59,13 +65,16 @@ def train(
     from dragoman.translator.models import Recipe
     from dragoman.translator.tuning import Objective
 
+    if model == "neural" and (order, phrase_length) != (Recipe().order, Extraction().longest):
+        raise DragomanError("a neural model takes no --order or --phrase-length; leave them out")
     training.train(
         corpus,
         source,
         target,
         output=output,
         dev=dev,
-        model=Recipe(model, order, Extraction(phrase_length)),
+        model=model if model == "neural" else Recipe(model, order, Extraction(phrase_length)),
+        max_minutes=max_minutes,
         monolingual=monolingual or None,
         tune=tune and Objective(method, metric),
         tokenized=tokenized,

@@ -26,7 +26,7 @@ from dragoman.rules.moses_writing import write_tables
 from dragoman.rules.table import NO_NODE
 from dragoman.text.reading import corpus_from_lines
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.translator.ensemble.ensemble import Ensemble, only_decoder
+from dragoman.translator.engines import only_decoder
 from dragoman.translator.explanation import Translation
 from dragoman.translator.models import BILINGUAL_LM, CLASS_LM, LM
 from dragoman.translator.moses_names import (
@@ -112,11 +112,11 @@ def nbest_lines(
     translator: Translator, lists: Iterable[list[Translation]], first: int = 0
 ) -> Iterator[str]:
     """As in Moses, the total includes the penalty for unknown words, which is not listed."""
-    if isinstance(translator.decoder, Ensemble):
-        groups: dict[str, tuple[str, ...]] = {"Ensemble0": tuple(translator.weights)}
-    else:
+    if isinstance(translator.decoder, Decoder):
         groups = feature_groups(translator.decoder)
         del groups["UnknownWordPenalty0"]
+    else:
+        groups = {f"{type(translator.decoder).__name__}0": tuple(translator.weights)}
     for sentence, translations in enumerate(lists, first):
         for found in translations:
             features = {

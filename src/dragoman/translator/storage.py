@@ -23,15 +23,19 @@ from dragoman.decode.decoder import Decoder, Search
 from dragoman.decode.features import feature_names
 from dragoman.decode.language_models import Reader
 from dragoman.lm.model import LanguageModel
+from dragoman.neural.recipe import require_extra
 from dragoman.rules.table import RuleTable
-from dragoman.translator.ensemble.ensemble import Engine, Ensemble
+from dragoman.translator.engines import Engine
+from dragoman.translator.ensemble.ensemble import Ensemble
 from dragoman.translator.ensemble.members import Member
+from dragoman.translator.neural.decoder import NeuralDecoder
+from dragoman.translator.neural.rescorer import Rescorer
 from dragoman.translator.texts import Texts
 
 FORMAT = Format("translator", 1)
 _READERS_FORMAT = Format("symbol map", 1)
 MANIFEST = "manifest.json"
-_ARRAYS, _RULES, _READERS = "arrays", "rules", "symbols"
+_ARRAYS, _RULES, _READERS, _NEURAL = "arrays", "rules", "symbols", "neural"
 
 
 def check_destination(path: StrPath) -> None:
@@ -50,6 +54,11 @@ def save_model(path: StrPath, texts: Texts, engine: Engine, decision: Decision) 
         if isinstance(engine, Ensemble):
             for number, member in enumerate(engine.members):
                 _save_arrays(folder / _arrays_of(number), member.decoder)
+        elif isinstance(engine, Rescorer):
+            _save_arrays(folder / _ARRAYS, engine.decoder)
+            engine.neural.model.save(folder / _ARRAYS / _NEURAL)
+        elif isinstance(engine, NeuralDecoder):
+            engine.model.save(folder / _ARRAYS)
         else:
             _save_arrays(folder / _ARRAYS, engine)
         save_manifest(folder, texts, engine, decision)
@@ -65,7 +74,7 @@ def save_manifest(path: StrPath, texts: Texts, engine: Engine, decision: Decisio
         "kind": FORMAT.kind,
         "version": FORMAT.version,
         "text": asdict(texts),
-        **(_ensemble_entries(engine) if isinstance(engine, Ensemble) else _entries(engine)),
+        **_entries(engine),
         "decision": asdict(decision),
     }
     with atomic_file(Path(path, MANIFEST)) as file:
@@ -79,8 +88,11 @@ def load_model(path: StrPath) -> tuple[Texts, Engine, Decision]:
         texts, decision = Texts(**manifest["text"]), Decision(**manifest["decision"])
         if list(map(type, asdict(texts).values())) != [str, str, bool, str]:
             raise ValueError
-        if "members" not in manifest:
-            return texts, _load_decoder(manifest, folder / _ARRAYS), decision
+        return texts, _load_engine(manifest, folder, texts), decision
+
+
+def _load_engine(manifest: dict[str, Any], folder: Path, texts: Texts) -> Engine:
+    if "members" in manifest:
         members = tuple(
             Member(
                 _load_decoder(each, folder / _arrays_of(n)),
@@ -90,7 +102,14 @@ def load_model(path: StrPath) -> tuple[Texts, Engine, Decision]:
             for n, each in enumerate(manifest["members"])
         )
         weights = Weights(manifest["weights"])
-        return texts, Ensemble(members, weights, manifest["order"], manifest["rounds"]), decision
+        return Ensemble(members, weights, manifest["order"], manifest["rounds"])
+    if "rescored" in manifest:
+        decoder = _load_decoder(manifest["rescored"], folder / _ARRAYS)
+        neural = _load_neural(manifest["neural"], folder / _ARRAYS / _NEURAL, texts)
+        return Rescorer(decoder, neural, Weights(manifest["weights"]), manifest["candidates"])
+    if "network" in manifest:
+        return _load_neural(manifest, folder / _ARRAYS, texts)
+    return _load_decoder(manifest, folder / _ARRAYS)
 
 
 def _arrays_of(member: int) -> str:
@@ -106,12 +125,17 @@ def _save_arrays(arrays: Path, decoder: Decoder) -> None:
     save_arrays(arrays / _READERS, _READERS_FORMAT, {}, maps)
 
 
-def _entries(decoder: Decoder) -> dict[str, Any]:
-    return {
-        "language_models": list(decoder.readers),
-        "search": asdict(decoder.search),
-        "weights": dict(decoder.weights),
-    }
+def _entries(engine: Engine) -> dict[str, Any]:
+    if isinstance(engine, Ensemble):
+        entries = _ensemble_entries(engine)
+    elif isinstance(engine, Rescorer):
+        entries = {"rescored": _entries(engine.decoder), "neural": _entries(engine.neural)}
+        entries["candidates"] = engine.candidates
+    elif isinstance(engine, NeuralDecoder):
+        entries = {"network": engine.model.entries(), "beam": engine.beam}
+    else:
+        entries = {"language_models": list(engine.readers), "search": asdict(engine.search)}
+    return {**entries, "weights": dict(engine.weights)}
 
 
 def _ensemble_entries(ensemble: Ensemble) -> dict[str, Any]:
@@ -122,8 +146,15 @@ def _ensemble_entries(ensemble: Ensemble) -> dict[str, Any]:
             {**_entries(member.decoder), "scale": member.scale, "agreement": dict(member.weights)}
             for member in ensemble.members
         ],
-        "weights": dict(ensemble.weights),
     }
+
+
+def _load_neural(entries: dict[str, Any], arrays: Path, texts: Texts) -> NeuralDecoder:
+    require_extra()
+    from dragoman.neural.model import NeuralModel
+
+    model = NeuralModel.load(arrays, entries["network"])
+    return NeuralDecoder(model, texts.source_language, Weights(entries["weights"]), entries["beam"])
 
 
 def _load_decoder(entries: dict[str, Any], arrays: Path) -> Decoder:

@@ -15,10 +15,12 @@ from dragoman.core.types import StrPath
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
+from dragoman.neural.recipe import NeuralRecipe
 from dragoman.text.corpus import Corpus
 from dragoman.translator.cleaning import training_pairs
 from dragoman.translator.learning.lessons import FILE_NAME, Notebook
 from dragoman.translator.models import Material, Recipe, estimate, prepare
+from dragoman.translator.neural.training import train_neural
 from dragoman.translator.storage import check_destination
 from dragoman.translator.texts import Texts
 from dragoman.translator.translator import Translator
@@ -41,7 +43,8 @@ def train(
     *,
     output: StrPath | None = None,
     dev: Pairs | None = None,
-    model: str | Recipe = "phrase",
+    model: str | Recipe | NeuralRecipe = "phrase",
+    max_minutes: float | None = None,
     monolingual: StrPath | Iterable[PathLike[str]] | Iterable[str] | None = None,
     tune: bool | Objective = True,
     tokenized: bool = False,
@@ -55,7 +58,8 @@ def train(
         corpus: A file or folder, a list of them, or an iterable of (source, target) strings.
         output: A folder to save the model in.
         dev: Text to tune on, in the same forms. By default a slice of `corpus` is used.
-        model: "phrase", "hiero" or "word"; or a `Recipe`, for finer control.
+        model: "phrase", "hiero", "word" or "neural"; or a `Recipe` or `NeuralRecipe`.
+        max_minutes: The longest that a neural model may train.
         monolingual: More target text, as a path, `Path`s or sentences, for a language model.
         tune: False keeps the default weights. An `Objective` chooses the method and metric.
         tokenized: Split on ASCII whitespace only and leave case alone, now and when translating.
@@ -65,7 +69,25 @@ def train(
     >>> train(pairs, "fr", "en").translate("Une maison")
     'A house'
     """
+    if model == "neural" or isinstance(model, NeuralRecipe):
+        if monolingual is not None or tune not in (True, Objective()):
+            raise DragomanError(
+                "a neural model takes no --monolingual, --no-tune, --method or --metric; drop them"
+            )
+        return train_neural(
+            corpus,
+            Texts(source, target, tokenized),
+            NeuralRecipe() if isinstance(model, str) else model,
+            output=output,
+            dev=dev,
+            max_minutes=max_minutes,
+            encoding=encoding,
+            skip_bad_lines=skip_bad_lines,
+            threads=thread_count(threads),
+        )
     recipe = Recipe(model) if isinstance(model, str) else model
+    if max_minutes is not None:
+        raise DragomanError("only a neural model takes a time limit; add --model neural")
     objective = Objective() if tune is True else tune or None
     threads = thread_count(threads)
     if output is not None:

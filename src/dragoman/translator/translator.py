@@ -20,15 +20,18 @@ from dragoman.decode.search_errors import SearchErrors, count_search_errors
 from dragoman.forest.forest import Forest
 from dragoman.formats.parallel import Pairs, parallel_text
 from dragoman.text.tokenizer import bare
-from dragoman.translator.ensemble.ensemble import (
-    Engine,
-    Ensemble,
-    first_decoder,
-    only_decoder,
-    with_first_decoder,
-)
+from dragoman.translator.engines import Engine, first_decoder, only_decoder, with_first_decoder
+from dragoman.translator.ensemble.ensemble import Ensemble
 from dragoman.translator.explanation import Translation, explain
-from dragoman.translator.learning.lessons import FILE_NAME, Lesson, Notebook, usable_pairs
+from dragoman.translator.learning.lessons import (
+    FILE_NAME,
+    ClosedNotebook,
+    Lesson,
+    Notebook,
+    usable_pairs,
+)
+from dragoman.translator.neural.decoder import NeuralDecoder
+from dragoman.translator.neural.rescorer import Rescorer
 from dragoman.translator.sentences import Preparer, Sentence, Span
 from dragoman.translator.storage import check_destination, load_model, save_model
 from dragoman.translator.texts import Texts
@@ -59,12 +62,22 @@ class Translator:
     decision: Decision = field(default_factory=Decision)
     notebook: Notebook = field(default_factory=Notebook)
 
+    def __post_init__(self) -> None:
+        if self.is_neural and not isinstance(self.notebook, ClosedNotebook):
+            raise DragomanError(ClosedNotebook.REFUSAL)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     def __repr__(self) -> str:
         languages = f"{self.texts.source_language} to {self.texts.target_language}"
-        return f"<Translator {languages}, {len(first_decoder(self.decoder).table):,} rules>"
+        kind = "neural" if self.is_neural else f"{len(first_decoder(self.decoder).table):,} rules"
+        return f"<Translator {languages}, {kind}>"
+
+    @property
+    def is_neural(self) -> bool:
+        """Whether it is a neural model alone, which has no rules to learn or complete with."""
+        return isinstance(self.decoder, NeuralDecoder)
 
     @property
     def weights(self) -> Weights:
@@ -97,8 +110,14 @@ class Translator:
     ) -> "Translator":
         """A translator with weights fitted to dev text, which `dev` gives as for `train`."""
         text = parallel_text(dev, self.texts.languages, encoding)
-        sources, references = dev_set(text, self.texts, first_decoder(self.decoder))
         objective = Objective(method, metric, rounds)
+        if isinstance(self.decoder, NeuralDecoder | Rescorer):
+            from dragoman.translator.neural.tuning import tuned_ranking
+
+            preparer = Preparer(self.texts, self._stand_ins)
+            ranking = tuned_ranking(self.decoder, text, self.texts, preparer, objective, threads)
+            return self.with_weights(ranking)
+        sources, references = dev_set(text, self.texts, first_decoder(self.decoder))
         if isinstance(self.decoder, Ensemble):
             from dragoman.translator.ensemble.tuning import tuned_ensemble
 
@@ -110,11 +129,10 @@ class Translator:
 
     def save(self, path: StrPath) -> None:
         """Write a model folder, in place of any earlier model there. That one's lessons stay."""
-        lessons = Path(path, FILE_NAME)
         check_destination(path)
-        Notebook.open(lessons, self.texts.languages)  # refuses those of other languages
+        check_lessons(path, self.texts, self.is_neural)
         save_model(path, self.texts, self.decoder, self.decision)
-        self.notebook.save(lessons, self.texts.languages)
+        self.notebook.save(Path(path, FILE_NAME), self.texts.languages)
 
     @property
     def lessons(self) -> list[Lesson]:
@@ -134,6 +152,7 @@ class Translator:
         """Learn pairs, given as for `train`, and report how far each was adopted."""
         from dragoman.translator.learning.report import Adoption
 
+        first_decoder(self.decoder, "learn corrections")
         pairs = usable_pairs(parallel_text(corrections, self.texts.languages, encoding))
         sentences = [self._prepare(source, None) for source, _ in pairs]
 
@@ -160,7 +179,12 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = None,
     ) -> Translation:
-        """The translation of a similar sentence, with only what differs translated afresh."""
+        """The translation of a similar sentence, with only what differs translated afresh.
+
+        A neural model translates all of it afresh.
+        """
+        if self.is_neural:
+            return self.explain(sentence, terms=terms)
         return self._student.repair(self._prepare(sentence, terms), match_source, match_target)
 
     @overload
@@ -249,7 +273,8 @@ class Translator:
         """The best translation that starts with exactly `prefix`, which ends at a word's end."""
         if not prefix.strip():
             return prefix + self.translate([sentence], terms=terms)[0]
-        prepared, decoder = self._prepare(sentence, terms), first_decoder(self.decoder)
+        decoder = first_decoder(self.decoder, "complete a prefix")
+        prepared = self._prepare(sentence, terms)
         if self.notebook.lessons():
             lesson = self._student.recall(prepared)
             if lesson and lesson.correction.startswith(prefix):
@@ -283,7 +308,7 @@ class Translator:
 
     @cached_property
     def _stand_ins(self) -> StandIns:
-        return StandIns(self.texts, first_decoder(self.decoder).table)
+        return StandIns(self.texts, None if self.is_neural else first_decoder(self.decoder).table)
 
     @cached_property
     def _student(self) -> "Student":
@@ -355,6 +380,8 @@ class Translator:
     def _lists_of(
         self, batch: Sequence[Sentence], decoder: Engine, count: int, threads: int | None
     ) -> Iterator[list[Translation]]:
+        if isinstance(decoder, NeuralDecoder):
+            decoder = decoder.with_search(beam=max(decoder.beam, count))
         lattices = decoder.lattices([sentence.source for sentence in batch], threads)
         lattices, copies = tee(lattices)
         lists = self.decision.ranked((lattice.forest for lattice in copies), decoder.weights, count)
@@ -366,6 +393,15 @@ class Translator:
             yield list(distinct.values())
 
 
+def check_lessons(folder: StrPath, texts: Texts, is_neural: bool) -> None:
+    """Refuse to save where there are lessons that the new model could not use."""
+    if Notebook.open(Path(folder, FILE_NAME), texts.languages).lessons() and is_neural:
+        raise DragomanError(
+            "the model here has lessons, which a neural one cannot take; choose another name",
+            folder,
+        )
+
+
 def load(path: StrPath, *, lessons: StrPath | EllipsisType | None = ...) -> Translator:
     """Open a model folder. Its arrays are mapped, not read, and no code in it is run.
 
@@ -373,6 +409,8 @@ def load(path: StrPath, *, lessons: StrPath | EllipsisType | None = ...) -> Tran
     starts without any, and keeps new ones in memory until `save`.
     """
     texts, decoder, decision = load_model(path)
+    if isinstance(decoder, NeuralDecoder) and lessons in (..., None):
+        return Translator(texts, decoder, decision, ClosedNotebook())
     if lessons is None:
         return Translator(texts, decoder, decision)
     file = Path(path, FILE_NAME) if lessons is ... else lessons

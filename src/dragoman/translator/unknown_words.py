@@ -28,9 +28,11 @@ _LONGEST_ENDING = 2
 class StandIns:
     """A trained table numbers its source words by frequency, so a lower id is likelier."""
 
-    def __init__(self, texts: Texts, table: RuleTable) -> None:
+    def __init__(self, texts: Texts, table: RuleTable | None) -> None:
         # Text that its owner has tokenised is taken as it is.
-        self._vocabulary = Vocabulary([]) if texts.tokenized else table.source_vocabulary
+        self._vocabulary = (
+            Vocabulary([]) if texts.tokenized or table is None else table.source_vocabulary
+        )
         self._language = primary_code(texts.source_language)
 
     def replace_unknown(self, token: str, word: str) -> tuple[list[str], list[str]]:

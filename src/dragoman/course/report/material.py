@@ -50,6 +50,7 @@ class Material:
     held_out: TestSet
     iterations: int
     threads: int | None
+    neural_minutes: float | None = None  # None leaves the neural model out
     _tables: dict[int, WordTable] = field(default_factory=dict)
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dragoman.course.layout import Block, Plot
 from dragoman.course.preprocessing import ENGLISH
 from dragoman.course.report.material import ORDERS, Material, side_by_side
+from dragoman.course.report.neural import NEURAL, neural_scores, significance
 from dragoman.course.word_tables import textbook, train_table
 from dragoman.decode.decoder import Decoder
 from dragoman.translator.models import Recipe, estimate, prepare
@@ -12,10 +13,13 @@ from dragoman.translator.models import Recipe, estimate, prepare
 
 def model_section(material: Material) -> Iterator[Block]:
     tests = material.task, material.held_out
-    scores = {
-        name: [material.mean_scores(decoder, test) for test in tests]
+    by_sentence = {
+        name: [test.scores(material.translate(decoder, test)) for test in tests]
         for name, decoder in _decoders(material)
     }
+    if material.neural_minutes is not None:
+        by_sentence[NEURAL] = neural_scores(material, tests)
+    scores = {name: [each.mean(axis=0) for each in both] for name, both in by_sentence.items()}
     yield (
         f"Every model learns from the same {material.sizes[-1]:,} pairs. The word models differ "
         "only in how t(f|e) is trained; those with the null word may drop a French word. The "
@@ -36,6 +40,8 @@ def model_section(material: Material) -> Iterator[Block]:
         f"At n = 2 on held-out text, from best to worst: {'; '.join(ranked)}. "
         f"The best on Task 5 is: {best_on_task}."
     )
+    if NEURAL in by_sentence:
+        yield from significance(material, by_sentence[NEURAL], by_sentence["Model 1"])
 
 
 def _decoders(material: Material) -> Iterator[tuple[str, Decoder]]:

@@ -1,5 +1,6 @@
 """Running every section, and writing the files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from dragoman.core.errors import DragomanError
@@ -16,6 +17,7 @@ from dragoman.course.report.perplexities import perplexity_section
 from dragoman.course.report.searches import search_section
 from dragoman.course.report.translations import translation_section
 from dragoman.course.word_tables import textbook
+from dragoman.translator.neural.training import check_minutes
 
 _SECTIONS = {
     "Perplexity": perplexity_section,
@@ -31,16 +33,21 @@ def write_report(
     output: StrPath,
     *,
     iterations: int = 10,
+    neural_minutes: float | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> Path:
     """Write Task3.txt, Task5.txt, am.pickle and report.html into `output`; return the page's path.
 
     `folder` holds `Training` and `Testing`, with Task5.f, Task5.e and Task5.google.e in the latter.
+    `neural_minutes` adds a neural model to the comparison, trained for at most that long.
     """
     textbook("model1", iterations)  # refuses a bad number before the text is read
+    if neural_minutes is not None:
+        check_minutes(neural_minutes)
     with stage("Reading"):
         material = read_material(folder, iterations, encoding, thread_count(threads))
+    material = replace(material, neural_minutes=neural_minutes)
     output = Path(output)
     try:
         output.mkdir(parents=True, exist_ok=True)

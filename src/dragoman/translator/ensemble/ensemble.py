@@ -8,7 +8,7 @@ best translations are pooled, and ranked by their agreement with all of them.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from dragoman.core.ragged import offsets_from, row_of_each_value, shards
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Ids
 from dragoman.core.weights import Weights
-from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.decode.results import Best, Phrase, Space
 from dragoman.forest.forest import Forest, flat_arrays
@@ -119,28 +118,6 @@ class Ensemble:
         makers = np.eye(len(lists)).repeat([len(listed.text) for listed in lists], axis=0)
         features = [scores, makers, self.agreement(turns).features(text)]
         return _Pool(flat_forest(text, features), turns, lists)
-
-
-Engine: TypeAlias = Decoder | Ensemble
-
-
-def first_decoder(engine: Engine) -> Decoder:
-    """The one that prepares text, takes lessons and completes prefixes."""
-    return engine.members[0].decoder if isinstance(engine, Ensemble) else engine
-
-
-def with_first_decoder(engine: Engine, decoder: Decoder) -> Engine:
-    if not isinstance(engine, Ensemble):
-        return decoder
-    first, *others = engine.members
-    return replace(engine, members=(replace(first, decoder=decoder), *others))
-
-
-def only_decoder(engine: Engine, task: str) -> Decoder:
-    """Refuse an ensemble."""
-    if isinstance(engine, Ensemble):
-        raise DragomanError(f"an ensemble cannot {task}; use a single model")
-    return engine
 
 
 def pool_names(members: int, order: int) -> list[str]:

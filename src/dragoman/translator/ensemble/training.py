@@ -9,8 +9,10 @@ from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.parallel import Pairs
-from dragoman.translator.ensemble.ensemble import check_settings, only_decoder
+from dragoman.translator.engines import only_decoder
+from dragoman.translator.ensemble.ensemble import check_settings
 from dragoman.translator.ensemble.tuning import untuned
+from dragoman.translator.neural.decoder import NeuralDecoder
 from dragoman.translator.storage import check_destination
 from dragoman.translator.translator import Translator, load
 from dragoman.translator.tuning import Objective
@@ -42,11 +44,9 @@ def train_ensemble(
     check_settings(len(given), order, rounds)
     if output is not None:
         check_destination(output)
-    members = [each if isinstance(each, Translator) else load(each, lessons=None) for each in given]
-    if len(kinds := list(dict.fromkeys(map(_kind, members)))) > 1:
-        raise DragomanError(
-            f"one model translates {kinds[0]}, and another {kinds[1]}; they must match"
-        )
+    members = load_matching(given)
+    if any(isinstance(member.decoder, NeuralDecoder) for member in members):
+        raise DragomanError("a neural model cannot join an ensemble; use: dragoman rescore")
     scaled = [(only_decoder(m.decoder, "join an ensemble"), m.decision.scale) for m in members]
     translator = Translator(members[0].texts, untuned(scaled, order, rounds))
     if dev is not None:
@@ -55,6 +55,16 @@ def train_ensemble(
         with stage("Saving"):
             translator.save(output)
     return translator
+
+
+def load_matching(models: Iterable[Translator | StrPath]) -> list[Translator]:
+    """Load those that are folders, and refuse models of different languages."""
+    loaded = [each if isinstance(each, Translator) else load(each, lessons=None) for each in models]
+    if len(kinds := list(dict.fromkeys(map(_kind, loaded)))) > 1:
+        raise DragomanError(
+            f"one model translates {kinds[0]}, and another {kinds[1]}; they must match"
+        )
+    return loaded
 
 
 def _kind(translator: Translator) -> str:

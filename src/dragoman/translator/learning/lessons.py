@@ -122,6 +122,21 @@ class Notebook:
         self._lessons, self._last_id = [], 0
 
 
+class ClosedNotebook(Notebook):
+    """That of a model which cannot learn."""
+
+    REFUSAL = "a neural model cannot learn corrections or work in the editor; use a phrase model"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ClosedNotebook, ()
+
+    def add(self, pairs: Iterable[tuple[str, str]]) -> list[Lesson]:
+        raise DragomanError(self.REFUSAL)
+
+    def save(self, path: Path, languages: tuple[str, str]) -> None:
+        """There is nothing to save."""
+
+
 def usable_pairs(text: ParallelText) -> list[tuple[str, str]]:
     """Those with words on both sides. The others are reported."""
     pairs, halves = [], []

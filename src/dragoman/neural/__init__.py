@@ -1,0 +1,1 @@
+"""A small attention encoder-decoder. Every module but `recipe` needs the `neural` extra."""

@@ -1,0 +1,1 @@
+"""Neural models as translators: alone, or rescoring another model. Nothing here imports PyTorch."""

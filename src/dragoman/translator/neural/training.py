@@ -1,0 +1,101 @@
+"""From raw parallel text to a neural translator."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from dragoman.bitext.mistakes import warn_of_mistakes
+from dragoman.core.errors import DragomanError
+from dragoman.core.progress import stage
+from dragoman.core.types import StrPath
+from dragoman.formats.parallel import Pairs, parallel_text
+from dragoman.neural.recipe import NeuralRecipe, require_extra
+from dragoman.text.corpus import Corpus
+from dragoman.translator.cleaning import MAX_TRAINING_WORDS, training_pairs
+from dragoman.translator.learning.lessons import ClosedNotebook
+from dragoman.translator.neural.decoder import NeuralDecoder
+from dragoman.translator.storage import check_destination
+from dragoman.translator.texts import Texts
+from dragoman.translator.translator import Translator, check_lessons
+
+_HELD_OUT_PAIRS, _HELD_OUT_SHARE = 500, 0.05
+_MOST_DEV_PAIRS = 2_000
+
+log = logging.getLogger(__name__)
+
+
+def train_neural(
+    corpus: Pairs,
+    texts: Texts,
+    recipe: NeuralRecipe,
+    *,
+    output: StrPath | None,
+    dev: Pairs | None,
+    max_minutes: float | None,
+    encoding: str,
+    skip_bad_lines: bool,
+    threads: int,
+) -> Translator:
+    """The arguments are those of `train`."""
+    check_minutes(max_minutes)
+    from dragoman.neural.training import train_model
+
+    if output is not None:
+        check_destination(output)
+        check_lessons(output, texts, is_neural=True)
+    with stage("Reading"):
+        text = parallel_text(corpus, texts.languages, encoding, skip_bad_lines)
+        texts = texts.with_typography_of(text.targets)
+        dev_sides = None if dev is None else _dev_sides(dev, texts, encoding, threads)
+    warn_of_mistakes(text, texts.languages)
+    sides = training_pairs(text, texts, threads)
+    del text
+    if dev_sides is None:
+        sides, dev_sides = held_out(*sides)
+    destination = None if output is None else Path(output)
+    model, checkpoint = train_model(sides, dev_sides, recipe, max_minutes, destination, threads)
+    decoder = NeuralDecoder(model, texts.source_language)
+    translator = Translator(texts, decoder, notebook=ClosedNotebook())
+    if output is not None:
+        with stage("Saving"):
+            translator.save(output)
+        checkpoint.remove()
+    return translator
+
+
+def check_minutes(minutes: float | None) -> None:
+    """Refuse to start without the extra, or with no time."""
+    require_extra()
+    if minutes is not None and not minutes > 0:
+        raise DragomanError(f"cannot train for {minutes} minutes; give a number above 0")
+
+
+def held_out(source: Corpus, target: Corpus) -> tuple[tuple[Corpus, Corpus], tuple[Corpus, Corpus]]:
+    """The pairs to train on, and an even sample of others to stop by."""
+    wanted = min(_HELD_OUT_PAIRS, int(_HELD_OUT_SHARE * len(source)))
+    if not wanted:
+        log.warning("Too little text to hold some out; checking on the training text itself")
+        return (source, target), (source, target)
+    held = np.zeros(len(source), np.bool_)
+    held[np.linspace(0, len(source) - 1, wanted).astype(np.int64)] = True
+    log.info("Holding out %s pairs to stop by", f"{wanted:,}")
+    return (source.select(~held), target.select(~held)), (source.select(held), target.select(held))
+
+
+def usable(source: Corpus, target: Corpus) -> tuple[Corpus, Corpus]:
+    """The pairs that are neither empty nor too long."""
+    shorter, longer = np.sort([source.lengths, target.lengths], axis=0)
+    kept = (shorter > 0) & (longer <= MAX_TRAINING_WORDS)
+    if not kept.any():
+        raise DragomanError("no pair of sentences is usable; check the text and any dev text")
+    return source.select(kept), target.select(kept)
+
+
+def _dev_sides(dev: Pairs, texts: Texts, encoding: str, threads: int) -> tuple[Corpus, Corpus]:
+    text = parallel_text(dev, texts.languages, encoding)
+    source, target = usable(
+        texts.source_corpus(text.sources, threads), texts.target_corpus(text.targets, threads)
+    )
+    sample = np.arange(0, len(source), -(-len(source) // _MOST_DEV_PAIRS))
+    return source.select(sample), target.select(sample)
