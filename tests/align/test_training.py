@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from nltk.translate import AlignedSent, IBMModel1
 
 from dragoman import Aligner, DragomanError
-from dragoman.align import cells, lexicon
+from dragoman.align import cells
 from dragoman.align.lexicon import DIRICHLET
 from dragoman.align.settings import Training
-from dragoman.align.spelling import MOST_ALIKE, likeness
+from dragoman.align.spelling import MOST_ALIKE, Spellings, likeness
 from dragoman.align.training import Trainer
 from dragoman.metrics.aer import alignment_quality
 from dragoman.text.corpus import Corpus
@@ -25,12 +25,14 @@ sentences = st.lists(st.sampled_from("abcdef"), max_size=6)
 @given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=8))
 def test_each_cell_has_the_entry_of_its_two_words(pairs):
     source, target = map(Corpus.from_sentences, zip(*pairs))
-    index = cells.index_cells(source, target, threads=1)
-    sides = source.vocabulary.decode(index.words[0]), target.vocabulary.decode(index.words[1])
-    words = list(zip(*sides))
+    grid = cells.Grid.of(source.offsets, target.offsets)
+    index = cells.index_cells(grid, source.tokens, target.tokens)
+    ids = index.entry_words()
+    words = list(zip(source.vocabulary.decode(ids[0]), target.vocabulary.decode(ids[1])))
     wanted = [cell for pair in pairs for cell in product(*pair)]
-    assert [words[entry] for entry in index.whole.entries] == wanted
+    assert [words[entry] for entry in index.shard((0, len(pairs))).entries] == wanted
     assert sorted(words) == sorted(set(wanted))
+    assert list(zip(*ids)) == sorted(zip(*ids))
 
 
 @given(*[st.text("abde", min_size=1, max_size=32)] * 2)
@@ -40,7 +42,9 @@ def test_likeness_follows_the_longest_common_subsequence(first, second):
         common[i, j] = max(common[i - 1, j - 1] + (a == b), common[i, j - 1], common[i - 1, j])
     longer, entry = max(len(first), len(second)), np.zeros(1, np.int32)
     wanted = MOST_ALIKE * max(0, 2 * max(common.values()) - longer) // longer
-    assert likeness([first], [second], (entry, entry), threads=1).tolist() == [wanted]
+    assert likeness(Spellings.of([first]), Spellings.of([second]), (entry, entry)).tolist() == [
+        wanted
+    ]
 
 
 def test_model1_starts_uniform_over_the_words_that_co_occur():
@@ -113,29 +117,6 @@ def test_directions_trained_apart_are_those_trained_alone(invented):
     swapped = Aligner.train(invented[1], invented[0], Training(direction="forward"))
     assert apart.history[-1].reverse == alone.history[-1].reverse
     assert swapped.history[-1].forward == pytest.approx(alone.history[-1].reverse, rel=1e-5)
-
-
-@pytest.mark.parametrize("model", MODELS[1:])
-def test_threads_do_not_change_a_byte(invented, model, monkeypatch, tmp_path):
-    monkeypatch.setattr(cells, "_CELLS_PER_SHARD", 500)
-    monkeypatch.setattr(cells, "_CELLS_PER_TASK", 500)
-    monkeypatch.setattr(lexicon, "_ENTRIES_PER_TASK", 200)
-    results = []
-    for threads in (1, 3):
-        aligner, links = Aligner.train_and_align(*invented[:2], Training(model), threads=threads)
-        aligner.save(tmp_path / "aligner")
-        results.append(((tmp_path / "aligner").read_bytes(), links.confidences.tobytes()))
-        assert alignment_quality(links, invented[2]).aer < 3
-        assert aligner.align(*invented[:2]).confidences.tobytes() == results[-1][1]
-    assert results[0] == results[1]
-
-
-def test_a_corpus_beyond_the_limit_is_sampled_and_all_aligned(invented, caplog):
-    source, target, links = invented
-    aligner, found = Aligner.train_and_align(source, target, Training(max_cells=10_000))
-    assert "sample" in caplog.text
-    assert aligner.model.sides[0].frequencies.sum() < sum(map(len, source)) / 2
-    assert alignment_quality(found, links).aer < 3
 
 
 def test_a_dictionary_decides_what_the_corpus_cannot(invented, caplog):

@@ -1,31 +1,27 @@
 """The word aligner."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.align.bitext import SkippedPairs, Text, alignable, as_bitext, with_sorted_words
-from dragoman.align.cells import Grid, Shard, index_cells
+from dragoman.align.bitext import Respelt, SkippedPairs, Text, alignable, as_bitext
+from dragoman.align.blocks import Glossary, Plan
+from dragoman.align.cells import Grid, Shard
 from dragoman.align.decoding import decode
 from dragoman.align.drawing import AlignedPair
+from dragoman.align.linking import gather_links, link_block, link_passage
 from dragoman.align.model import Iteration, Model, TranslationTable, load_model, save_model
 from dragoman.align.settings import DEFAULT_DECODING, DEFAULT_TRAINING, Decoding, Training
 from dragoman.align.training import Dictionary, Trainer
 from dragoman.core.progress import stage
-from dragoman.core.ragged import offsets_from, shards
-from dragoman.core.threads import parallel_map
-from dragoman.core.types import Longs, StrPath
+from dragoman.core.resources import Memory, Scheduler, open_workers
+from dragoman.core.types import StrPath
+from dragoman.core.workers import Workers
 from dragoman.text.corpus import Corpus
 
-_CELLS_PER_BATCH = 1 << 21
-_SKIPPED = Alignments(
-    np.empty((0, 2), np.int32),
-    np.zeros(2, np.int64),
-    np.empty(0, np.float32),
-    np.zeros(1, np.float32),
-)
+_CELLS_PER_BATCH = 1 << 21  # new text is read once, so small blocks cost it little
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +48,14 @@ class Aligner:
         decoding: Decoding = DEFAULT_DECODING,
         dictionary: Dictionary = (),
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> "Aligner":
         """Learn from sentence pairs, and from a dictionary of (source, target) words or phrases."""
         decoding.require_directions(training)
-        return cls(
-            _train(*as_bitext(source, target), training, dictionary, threads).finish()[0], decoding
-        )
+        with open_workers(threads, memory, scheduler) as workers:
+            trainer = _trained(*as_bitext(source, target), workers, training, dictionary)
+            return cls(trainer.finish(), decoding)
 
     @classmethod
     def train_and_align(
@@ -69,20 +67,13 @@ class Aligner:
         decoding: Decoding = DEFAULT_DECODING,
         dictionary: Dictionary = (),
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> tuple["Aligner", Alignments]:
         """The same as `train`, then `align` on the same text, but faster."""
-        decoding.require_directions(training)
-        texts = as_bitext(source, target)
-        trainer = _train(*texts, training, dictionary, threads)
-        (model, scorer), rows, parts = trainer.finish(), trainer.rows, trainer.shards
-        del trainer  # and its counts
-        aligner = cls(model, decoding)
-        if rows is None:
-            del scorer, parts
-            return aligner, aligner._align(*texts, decoding, threads)
-        with stage("Linking words"):
-            decoded = parallel_map(lambda shard: decode(shard, scorer, decoding), parts, threads)
-            return aligner, _spread(decoded, rows)
+        with open_workers(threads, memory, scheduler) as workers:
+            texts = as_bitext(source, target)
+            return train_and_link(*texts, workers, training, decoding, dictionary)
 
     def align(
         self,
@@ -91,9 +82,17 @@ class Aligner:
         *,
         decoding: Decoding | None = None,
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> Alignments:
         """The links of new pairs, with their confidences and scores. The model does not change."""
-        (alignments,) = self.align_batches([(source, target)], decoding=decoding, threads=threads)
+        (alignments,) = self.align_batches(
+            [(source, target)],
+            decoding=decoding,
+            threads=threads,
+            memory=memory,
+            scheduler=scheduler,
+        )
         return alignments
 
     def align_batches(
@@ -102,13 +101,16 @@ class Aligner:
         *,
         decoding: Decoding | None = None,
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> Iterator[Alignments]:
         """Align a stream, each batch as it arrives."""
         skipped = SkippedPairs(self.training.max_length)
-        for batch in batches:
-            texts = as_bitext(*batch)
-            skipped.add(*texts)
-            yield self._align(*texts, self._checked(decoding), threads)
+        with open_workers(threads, memory, scheduler) as workers:
+            for batch in batches:
+                texts = as_bitext(*batch)
+                skipped.add(*texts)
+                yield self._align(*texts, self._checked(decoding), workers)
         skipped.report()
 
     def align_pair(
@@ -160,41 +162,66 @@ class Aligner:
         return decoding
 
     def _align(
-        self, source: Corpus, target: Corpus, decoding: Decoding, threads: int | None
+        self, source: Corpus, target: Corpus, decoding: Decoding, workers: Workers
     ) -> Alignments:
         usable = alignable(source, target, self.training)
-        pairs = np.flatnonzero(usable)
-
-        def align_batch(span: tuple[int, int]) -> Alignments:
-            texts = [
-                with_sorted_words(text.select(pairs[slice(*span)])) for text in (source, target)
-            ]
-            index = index_cells(texts[0], texts[1], threads=1)
-            scorer = self.model.scorer(
-                texts[0].vocabulary.words, texts[1].vocabulary.words, index.words
-            )
-            parts = index.shards(slice(0, len(texts[0])))
-            return Alignments.concatenate(decode(shard, scorer, decoding) for shard in parts)
-
-        spans = shards(offsets_from((source.lengths * target.lengths)[pairs]), _CELLS_PER_BATCH)
-        rows = np.where(usable, np.cumsum(usable) - 1, -1)
-        return _spread(parallel_map(align_batch, spans, threads), rows)
+        plan = Plan.of(source, target, np.flatnonzero(usable), _CELLS_PER_BATCH)
+        workers.require("word alignment", plan.task_memory)
+        texts = [Respelt.of(text, self.training.folding) for text in (source, target)]
+        glossaries = [
+            Glossary.of(side.look_up(text.vocabulary.words), text.vocabulary, self.training)
+            for side, text in zip(self.model.sides, texts)
+        ]
+        shared = self.model.tables, decoding, glossaries
+        parts = workers.map(
+            link_passage, plan.passages(texts), shared=shared, memory=plan.task_memory
+        )
+        return gather_links(parts, np.where(usable, np.cumsum(usable) - 1, -1), workers.scratch)
 
 
-def _train(
-    source: Corpus, target: Corpus, training: Training, dictionary: Dictionary, threads: int | None
+def train_and_link(
+    source: Corpus,
+    target: Corpus,
+    workers: Workers,
+    training: Training = DEFAULT_TRAINING,
+    decoding: Decoding = DEFAULT_DECODING,
+    dictionary: Dictionary = (),
+) -> tuple[Aligner, Alignments]:
+    """`Aligner.train_and_align`, on workers that are already open."""
+    decoding.require_directions(training)
+    trainer = _trained(source, target, workers, training, dictionary)
+    aligner = Aligner(trainer.finish(), decoding)
+    return aligner, _links(trainer, aligner, workers, confidences=True)
+
+
+def link_words(
+    source: Corpus, target: Corpus, workers: Workers, spelling: Callable[[str], str] | None = None
+) -> Alignments:
+    """Just the links, by the default settings, with each word first put through `spelling`."""
+    trainer = _trained(source, target, workers, DEFAULT_TRAINING, (), spelling)
+    return _links(trainer, Aligner(trainer.finish()), workers, confidences=False)
+
+
+def _trained(
+    source: Corpus,
+    target: Corpus,
+    workers: Workers,
+    training: Training,
+    dictionary: Dictionary,
+    spelling: Callable[[str], str] | None = None,
 ) -> Trainer:
     skipped = SkippedPairs(training.max_length)
     skipped.add(source, target)
     skipped.report()
     with stage("Training the aligner", training.most_iterations + 1) as advance:
-        trainer = Trainer(source, target, training, dictionary, threads)
+        trainer = Trainer(source, target, training, dictionary, workers, spelling)
         advance(1)
         for _ in trainer.iterate():
             advance(1)
     return trainer
 
 
-def _spread(parts: Iterable[Alignments], rows: Longs) -> Alignments:
-    """Each pair's row of the parts; row -1 is that of a skipped pair."""
-    return Alignments.concatenate([*parts, _SKIPPED]).select(rows)
+def _links(trainer: Trainer, aligner: Aligner, workers: Workers, confidences: bool) -> Alignments:
+    with stage("Linking words"):
+        parts = trainer.use_up_blocks(link_block, aligner.model.tables, aligner.decoding)
+        return gather_links(parts, trainer.rows, workers.scratch, confidences)

@@ -1,18 +1,18 @@
 """Choosing the pairs to work on."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.align.settings import Training
+from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Flags, Longs
+from dragoman.core.types import Flags, Ids, Longs
 from dragoman.text.corpus import Corpus
-from dragoman.text.duplicates import sentence_keys
-from dragoman.text.vocabulary import Vocabulary
+from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 
 Text = Corpus | Iterable[Sequence[str]]
 
@@ -63,23 +63,42 @@ class SkippedPairs:
             log.warning("No links for %s (the first is line %d) with %s.", pairs, first, reason)
 
 
-def with_sorted_words(*parts: Corpus) -> Corpus:
-    """One corpus after another, over just the words that they use, in sorted order."""
-    used = [np.flatnonzero(part.word_counts()).astype(np.int32) for part in parts]
-    words = [part.vocabulary.decode(ids) for part, ids in zip(parts, used)]
-    vocabulary = Vocabulary(sorted(dict.fromkeys(chain.from_iterable(words))))
-    tokens = []
-    for part, ids, spellings in zip(parts, used, words):
-        new_ids = np.empty(len(part.vocabulary), np.int32)
-        new_ids[ids] = vocabulary.encode(spellings)
-        tokens.append(new_ids.take(part.tokens))
-    offsets = offsets_from(np.concatenate([part.lengths for part in parts]))
-    return Corpus(np.concatenate(tokens), offsets, vocabulary)
+class Respelt(NamedTuple):
+    """A corpus under other words. Its tokens are translated only as they are read."""
+
+    text: Corpus
+    new_ids: Ids  # (words of the text,) in `vocabulary`
+    vocabulary: Vocabulary  # sorted
+
+    @classmethod
+    def of(cls, text: Corpus, *spellings: Callable[[str], str] | None) -> "Respelt":
+        """The words that the text uses, put through each of the spellings."""
+        used = np.flatnonzero(text.word_counts()).astype(np.int32)
+        words = text.vocabulary.decode(used)
+        for spelling in filter(None, spellings):
+            words = list(map(spelling, words))
+        vocabulary = Vocabulary(sorted(dict.fromkeys(words)))
+        new_ids = np.full(len(text.vocabulary), UNKNOWN, np.int32)
+        new_ids[used] = vocabulary.encode(words)
+        return cls(text, new_ids, vocabulary)
+
+    def under(self, vocabulary: Vocabulary) -> "Respelt":
+        return Respelt(
+            self.text,
+            np.append(vocabulary.encode(self.vocabulary.words), np.int32(UNKNOWN))[self.new_ids],
+            vocabulary,
+        )
+
+    def select(self, sentences: Longs) -> Corpus:
+        starts = self.text.offsets[sentences]
+        offsets = offsets_from(self.text.offsets[sentences + 1] - starts)
+        tokens = np.empty(offsets[-1], np.int32)
+        _translate(self.text.tokens, starts, self.new_ids, offsets, tokens)
+        return Corpus(tokens, offsets, self.vocabulary)
 
 
-def first_copies(source: Corpus, target: Corpus) -> Longs:
-    """For each pair, the first one with the same words."""
-    _, first, copy_of = np.unique(
-        sentence_keys(source, target), return_index=True, return_inverse=True
-    )
-    return first[copy_of]
+@kernel
+def _translate(old: Ids, starts: Longs, new_ids: Ids, offsets: Longs, tokens: Ids) -> None:
+    for sentence, start in enumerate(starts):
+        for position in range(offsets[sentence + 1] - offsets[sentence]):
+            tokens[offsets[sentence] + position] = new_ids[old[start + position]]

@@ -1,10 +1,9 @@
 """The cell index. A cell is a source token beside a target token of the same pair.
 
-Each cell is resolved once to its entry, the number of its two words among all that co-occur.
-Every model and both directions then read and count through that number, without hashing.
+Each cell is resolved once to its entry, the number of its two words among all that co-occur in its
+block. Every model and both directions then read and count through that number, without hashing.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +11,11 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from, shards
-from dragoman.core.threads import parallel_map, parallel_run
-from dragoman.core.types import Floats, Ids, Longs, Singles
-from dragoman.text.corpus import Corpus
+from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 
-_CELLS_PER_TASK = 1 << 20
 _CELLS_PER_SHARD = 1 << 18
 _LOOK_AHEAD = 8
+_SHORT_RANKS = 1 << 16
 
 
 class Grid(NamedTuple):
@@ -77,119 +74,114 @@ class Shard(NamedTuple):
     entries: Ids  # (cells,)
 
 
-@dataclass(frozen=True, eq=False)
-class CellIndex:
-    whole: Shard
-    words: tuple[Ids, Ids]  # (entries,) source and target word of each, in order of source word
+class CellIndex(NamedTuple):
+    """Entries are sorted by source word, then by target word."""
+
+    grid: Grid
+    tokens: tuple[Ids, Ids]  # by side
+    ranks: Array  # (cells,) among the entries of the cell's source word; two bytes if that will do
     first_entry: Longs  # (source words + 1,)
+    partners: Ids  # (entries,) target words
 
-    def __len__(self) -> int:
-        return len(self.words[0])
+    def entry_words(self) -> tuple[Ids, Ids]:
+        """The source and target word of each entry."""
+        sources = np.arange(len(self.first_entry) - 1, dtype=np.int32)
+        return sources.repeat(np.diff(self.first_entry)), self.partners
 
-    def shards(self, pairs: slice) -> list[Shard]:
-        """Some consecutive pairs, in parts that fit in the processor's cache."""
-        grid, (source, target), entries = self.whole
-        bounds = [offsets[pairs.start : pairs.stop + 1] for offsets in grid[:3]]
-        parts = []
-        for first, last in shards(bounds[2], _CELLS_PER_SHARD):
-            rows, columns, spans = (offsets[first : last + 1] for offsets in bounds)
-            parts.append(
-                Shard(
-                    Grid(rows - rows[0], columns - columns[0], spans - spans[0], False),
-                    (source[rows[0] : rows[-1]], target[columns[0] : columns[-1]]),
-                    entries[spans[0] : spans[-1]],
-                )
-            )
-        return parts
+    def spans(self) -> list[tuple[int, int]]:
+        """Ranges of pairs that fit in the processor's cache."""
+        return shards(self.grid.cells, _CELLS_PER_SHARD)
+
+    def shard(self, span: tuple[int, int]) -> Shard:
+        rows, columns, cells = (offsets[span[0] : span[1] + 1] for offsets in self.grid[:3])
+        grid = Grid(rows - rows[0], columns - columns[0], cells - cells[0], False)
+        source = self.tokens[0][rows[0] : rows[-1]]
+        entries = self.first_entry.take(source).astype(np.int32)
+        entries = entries.repeat(np.diff(columns).repeat(np.diff(rows)))
+        entries += self.ranks[cells[0] : cells[-1]]
+        return Shard(grid, (source, self.tokens[1][columns[0] : columns[-1]]), entries)
 
 
 class _Occurrences(NamedTuple):
-    """The source tokens, grouped by word."""
+    """The target tokens, grouped by word."""
 
-    offsets: Longs  # (source words + 1,)
-    rows: Longs  # (source tokens, 3) first cell, first target token, number of target tokens
+    offsets: Longs  # (target words + 1,)
+    columns: Ids  # (target tokens, 4) first cell, step, first source token, source tokens
 
 
-def index_cells(source_text: Corpus, target_text: Corpus, threads: int | None) -> CellIndex:
-    """Number the co-occurring words by walking each source word's occurrences."""
-    grid = Grid.of(source_text.offsets, target_text.offsets)
-    source, target = source_text.tokens, target_text.tokens
+class _Meetings(NamedTuple):
+    """The entries in the order that they are found, which is by target word."""
+
+    sources: Ids  # (entries + 1,) or longer
+    ends: Longs  # (target words,) into `sources`
+    latest: Ids  # (source words, 2) the last target word that each met, and that word's rank
+
+
+def index_cells(grid: Grid, source: Ids, target: Ids) -> CellIndex:
+    """Number the co-occurring words by walking each target word's occurrences.
+
+    There must be under 2^31 cells, as there are in any block.
+    """
     occurrences = _Occurrences(
-        offsets_from(source_text.word_counts()), np.empty((len(source), 3), np.int64)
+        offsets_from(np.bincount(target)), np.empty((len(target), 4), np.int32)
     )
-    cells_of_word = np.zeros(len(occurrences.offsets) - 1, np.int64)
-    _group_by_word(grid, source, occurrences.offsets.copy(), occurrences.rows, cells_of_word)
-    entries = np.empty(grid.cells[-1], np.int32)
-    partner_counts = np.zeros(len(cells_of_word), np.int64)
-
-    def walk(words: tuple[int, int]) -> Ids:
-        first, last = words
-        part = _Occurrences(occurrences.offsets[first : last + 1], occurrences.rows)
-        partners = np.empty(cells_of_word[first:last].sum() + 1, np.int32)
-        seen = np.full(len(target_text.vocabulary), -1, np.int32)
-        found = _rank_partners(part, target, seen, entries, partners, partner_counts[first:last])
-        return partners[:found].copy()
-
-    tasks = shards(offsets_from(cells_of_word), _CELLS_PER_TASK)
-    targets = np.concatenate([np.empty(0, np.int32), *parallel_map(walk, tasks, threads)])
-    sources = np.repeat(np.arange(len(partner_counts), dtype=np.int32), partner_counts)
-    first_entry = offsets_from(partner_counts)
-    parallel_run(
-        lambda pairs: _add_first_entries(grid, *pairs, source, first_entry, entries),
-        shards(grid.cells, _CELLS_PER_TASK),
-        threads,
+    _group_by_word(grid, target, occurrences.offsets.copy(), occurrences.columns)
+    target_words = len(occurrences.offsets) - 1
+    ranks = np.empty(grid.cells[-1], np.uint16 if target_words <= _SHORT_RANKS else np.int32)
+    meetings = _Meetings(
+        np.empty(len(ranks) + 1, np.int32),
+        np.empty(target_words, np.int64),
+        np.full((source.max(initial=-1) + 1, 2), -1, np.int32),
     )
-    return CellIndex(Shard(grid, (source, target), entries), (sources, targets), first_entry)
+    _rank_partners(occurrences, source, meetings, ranks)
+    first_entry = offsets_from(meetings.latest[:, 1] + 1)
+    partners = np.empty(first_entry[-1], np.int32)
+    _list_partners(meetings, first_entry.copy(), partners)
+    return CellIndex(grid, (source, target), ranks, first_entry, partners)
 
 
 @kernel
-def _group_by_word(grid: Grid, source: Ids, next_slot: Longs, rows: Longs, cells: Longs) -> None:
+def _group_by_word(grid: Grid, target: Ids, next_slot: Longs, columns: Ids) -> None:
     for pair in range(len(grid.cells) - 1):
         height, width, _, _ = shape_of(grid, pair)
-        for i in range(height):
-            word = source[grid.given[pair] + i]
+        for j in range(width):
+            word = target[grid.generated[pair] + j]
             slot = next_slot[word]
-            rows[slot, 0] = grid.cells[pair] + i * width
-            rows[slot, 1] = grid.generated[pair]
-            rows[slot, 2] = width
+            columns[slot, 0], columns[slot, 1] = grid.cells[pair] + j, width
+            columns[slot, 2], columns[slot, 3] = grid.given[pair], height
             next_slot[word] += 1
-            cells[word] += width
 
 
 @kernel
 def _rank_partners(
-    occurrences: _Occurrences, target: Ids, seen: Ids, ranks: Ids, partners: Ids, counts: Longs
-) -> int:
-    """List each word's distinct partners, and give each cell its partner's rank in that list."""
-    rows = occurrences.rows
+    occurrences: _Occurrences, source: Ids, meetings: _Meetings, ranks: Array
+) -> None:
+    """Give each cell the rank of its target word among those that its source word meets."""
+    columns, latest = occurrences.columns, meetings.latest
     found = 0
-    for word in range(len(counts)):
-        first = found
-        for slot in range(occurrences.offsets[word], occurrences.offsets[word + 1]):
-            ahead = min(slot + _LOOK_AHEAD, len(rows) - 1)
-            prefetch(ranks, rows[ahead, 0])
-            prefetch(ranks, rows[ahead, 0] + rows[ahead, 2])
-            prefetch(target, rows[ahead, 1])
-            cell, token = rows[slot, 0], rows[slot, 1]
-            for j in range(rows[slot, 2]):
-                partner = target[token + j]
-                is_new = seen[partner] < first
-                number = found if is_new else seen[partner]
-                seen[partner] = number
-                partners[found] = partner  # kept only if new; a branch here would mispredict
+    for partner in range(len(meetings.ends)):
+        for slot in range(occurrences.offsets[partner], occurrences.offsets[partner + 1]):
+            ahead = min(slot + _LOOK_AHEAD, len(columns) - 1)
+            prefetch(source, columns[ahead, 2])
+            for cell in range(0, 160, 32):
+                prefetch(ranks, columns[ahead, 0] + cell)
+            cell, step, token = columns[slot, 0], columns[slot, 1], columns[slot, 2]
+            for i in range(columns[slot, 3]):
+                word = np.uint32(source[np.uint64(token + i)])
+                is_new = latest[word, 0] != partner
+                rank = latest[word, 1] + is_new
+                latest[word, 0], latest[word, 1] = partner, rank
+                meetings.sources[np.uint64(found)] = word  # kept if new; a branch would mispredict
                 found += is_new
-                ranks[cell + j] = number - first
-        counts[word] = found - first
-    return found
+                ranks[np.uint64(cell + i * step)] = rank
+        meetings.ends[partner] = found
 
 
 @kernel
-def _add_first_entries(
-    grid: Grid, first: int, last: int, source: Ids, first_entry: Longs, ranks: Ids
-) -> None:
-    for pair in range(first, last):
-        height, width, _, _ = shape_of(grid, pair)
-        for i in range(height):
-            entry = first_entry[source[grid.given[pair] + i]]
-            for j in range(width):
-                ranks[grid.cells[pair] + i * width + j] += entry
+def _list_partners(meetings: _Meetings, next_entry: Longs, partners: Ids) -> None:
+    first = 0
+    for partner, end in enumerate(meetings.ends):
+        for word in meetings.sources[first:end]:
+            partners[next_entry[word]] = partner
+            next_entry[word] += 1
+        first = end

@@ -9,17 +9,20 @@ from itertools import chain
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.align.lexicon import look_up, pack_words
+from dragoman.align.lexicon import pack_words
 from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_blocks, read_lines
 from dragoman.core.output import open_output, write_lines
+from dragoman.core.ragged import offsets_from
+from dragoman.core.scratch import Scratch
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Singles, StrPath
+from dragoman.core.types import Ids, Longs, Singles, StrPath
 from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines, split_block
+from dragoman.text.vocabulary import Numbering
 
 _LINES_PER_BATCH = 100_000
 _LEAST_LISTED_COUNT = 0.5
@@ -35,14 +38,28 @@ def read_bitext(
     skip_bad_lines: bool = False,
     encoding: str = "utf-8",
     threads: int | None = None,
+    scratch: Scratch | None = None,
 ) -> tuple[Corpus, Corpus]:
     """Tokenised pairs from two files, or from one with a tab or ||| on each line."""
-    sources, targets = zip(
-        *stream_bitext(
-            source, target, skip_bad_lines=skip_bad_lines, encoding=encoding, threads=threads
+    numberings = Numbering(), Numbering()
+    tokens: tuple[list[Ids], ...] = [], []
+    lengths: tuple[list[Longs], ...] = [], []
+    for batch in stream_bitext(
+        source, target, skip_bad_lines=skip_bad_lines, encoding=encoding, threads=threads
+    ):
+        for side, text in enumerate(batch):
+            ids = numberings[side].encode(text.vocabulary.words).take(text.tokens)
+            tokens[side].append(scratch.keep(ids) if scratch else ids)
+            lengths[side].append(text.lengths)
+    first, second = (
+        Corpus(
+            scratch.concatenate(ids) if scratch else np.concatenate(ids),
+            offsets_from(np.concatenate(sizes)),
+            numbering.vocabulary(),
         )
+        for ids, sizes, numbering in zip(tokens, lengths, numberings)
     )
-    return Corpus.concatenate(sources), Corpus.concatenate(targets)
+    return first, second
 
 
 def stream_bitext(
@@ -173,7 +190,7 @@ def write_lexicon(path: StrPath, model: Model) -> None:
         map(_as_text, first.target_vocabulary.decode(first.target[listed])),
     ]
     for table, known in zip(tables, keys):
-        columns.append(map("{:.4g}".format, look_up(known, table.probability, keys[0][listed])))
+        columns.append(map("{:.4g}".format, _look_up(known, table.probability, keys[0][listed])))
     columns.append(map("{:.1f}".format, counts[listed]))
     text = io.StringIO()
     writer = csv.writer(text, "excel-tab", lineterminator="\n")
@@ -181,6 +198,14 @@ def write_lexicon(path: StrPath, model: Model) -> None:
     writer.writerows(zip(*columns))
     with open_output(path) as file:
         file.write(text.getvalue().encode())
+
+
+def _look_up(known: Longs, values: Singles, keys: Longs) -> Singles:
+    """Each key's value, or 0."""
+    if not len(known):
+        return np.zeros(len(keys), np.float32)
+    slots = known[:-1].searchsorted(keys)
+    return values[slots] * (known[slots] == keys)
 
 
 def _as_text(word: str) -> str:

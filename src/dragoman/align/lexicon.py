@@ -10,21 +10,19 @@ over the cells' posteriors q. So a link can hardly vote for itself, as in leave-
 and rare words stop collecting whatever is unexplained in their sentence.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.cells import CellIndex
 from dragoman.align.settings import Training
 from dragoman.align.spelling import MOST_ALIKE
 from dragoman.align.words import Side, Words
 from dragoman.core.compile import kernel
-from dragoman.core.ragged import offsets_from, shards
-from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Bytes, Floats, Ids, Longs, Singles
 
 SUM, SQUARES = 0, 1  # the columns of counts
-WORD, PREFIX = 0, 1  # the columns of evidence
+WORD, PREFIX = 0, 1  # the rows of evidence
 LEAST_PROBABILITY = 1e-12
 DIRICHLET = 0.01  # the prior of variational Bayes
 
@@ -32,7 +30,6 @@ _NEXT_TO_NOTHING = 1e-30
 _MOST_PROBABILITY = 10  # beyond the formula's reach; keeps a damaged model finite
 _LEFT_OUT = 0.9
 _SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 1.5, 0.5, 0.003  # a, s, b and r above
-_ENTRIES_PER_TASK = 1 << 17
 
 
 def new_counts(rows: int, training: Training) -> Array:
@@ -60,103 +57,75 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        index: CellIndex,
-        sides: tuple[Side, Side],
-        counts: Array,
-        evidence: Singles,
-        threads: int | None,
+        cls, keys: Longs, counts: Array, prefix_of: tuple[Ids, Ids], training: Training
     ) -> "Lexicon":
-        def collect(starts: Longs) -> Lexicon:
-            part = slice(starts[0], starts[-1])
-            sources, targets = index.words[0][part], index.words[1][part]
-            of_words, of_prefixes = evidence[part].T.copy()
-            kept = np.flatnonzero(of_words != 0)
-            keys = pack_words(sources[kept], targets[kept])
-            order = np.argsort(keys)
-            kept, word_counts = kept[order], counts[part, SUM].astype(np.float32)
-            pooled = np.flatnonzero(of_prefixes != 0)
-            prefixes = sides[0].prefix_of[sources[pooled]], sides[1].prefix_of[targets[pooled]]
-            prefix_keys, first = np.unique(pack_words(*prefixes), return_index=True)
-            words = keys[order], word_counts[kept], of_words[kept]
-            return cls(*words, prefix_keys, of_prefixes[pooled[first]])
+        """Weigh counts, which must include all those of each source prefix among them."""
+        sums = counts[:, SUM].astype(np.float32)
+        if training.estimator == "pooled":
+            prefixes = (of_side[ids] for of_side, ids in zip(prefix_of, unpack_words(keys)))
+            prefix_keys, pooled = sum_by_key(pack_words(*prefixes), counts)
+            return cls(keys, sums, _leave_one_out(counts), prefix_keys, _leave_one_out(pooled))
+        evidence = sums
+        if training.estimator == "bayes":
+            weights = _exp_digamma(counts[:, SUM] + DIRICHLET)
+            evidence = (weights * (weights > _NEXT_TO_NOTHING)).astype(np.float32)
+        return cls(keys, sums, evidence, np.empty(0, np.int64), np.empty(0, np.float32))
 
-        parts = parallel_map(collect, _tasks(index, sides), threads)
-        return cls(*map(np.concatenate, zip(*parts)))
+    @classmethod
+    def concatenate(cls, parts: Sequence["Lexicon"]) -> "Lexicon":
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts)))
+
+    def trimmed(self) -> "Lexicon":
+        """Without the words that have no evidence."""
+        kept = self.word_evidence != 0
+        return self if kept.all() else Lexicon(*(values[kept] for values in self[:3]), *self[3:])
+
+    def totals(self, given: int, side: Side, training: Training) -> Totals:
+        """For the direction that is given this side."""
+        sums, entries = np.zeros((2, len(side.vocabulary)))
+        _add_up(self.word_keys, 32 * (1 - given), self.word_counts, sums, entries)
+        if training.estimator == "bayes":
+            sums = _exp_digamma(sums + DIRICHLET * entries.clip(1))
+        both = sums, np.bincount(side.prefix_of, sums)
+        return Totals(*(np.append(values, 0).astype(np.float32) for values in both))
 
     def evidence_for(self, entries: tuple[Ids, Ids], words: tuple[Words, Words]) -> Singles:
-        """The (entries, 2) evidence for the words of a new text."""
+        """The (2, entries) evidence for the words of a text."""
         source, target = words
-        word_keys = pack_words(source.ids[entries[0]], target.ids[entries[1]])
-        prefix_keys = pack_words(source.prefixes[entries[0]], target.prefixes[entries[1]])
-        evidence = np.empty((len(word_keys), 2), np.float32)
-        evidence[:, WORD] = look_up(self.word_keys, self.word_evidence, word_keys)
-        evidence[:, PREFIX] = look_up(self.prefix_keys, self.prefix_evidence, prefix_keys)
+        evidence = np.zeros((2, len(entries[0])), np.float32)
+        for keys, values, ids, row in (
+            (self.word_keys, self.word_evidence, (source.ids, target.ids), WORD),
+            (self.prefix_keys, self.prefix_evidence, (source.prefixes, target.prefixes), PREFIX),
+        ):
+            if len(keys):
+                _join(keys, values, entries, ids, evidence[row])
         return evidence
 
 
-def look_up(known: Longs, values: Singles, keys: Longs) -> Singles:
-    """Each key's value, or 0."""
-    if not len(known):
-        return np.zeros(len(keys), np.float32)
-    slots = known[:-1].searchsorted(keys)
-    return values[slots] * (known[slots] == keys)
-
-
 def pack_words(sources: Ids, targets: Ids) -> Longs:
-    """Negative if either word is unknown."""
-    return sources.astype(np.int64) << 32 | targets
+    keys = sources.astype(np.int64)
+    keys <<= 32
+    keys |= targets
+    return keys
 
 
-class Estimate(NamedTuple):
-    evidence: Singles  # (entries, 2)
-    totals: tuple[Totals, Totals]  # by given side
+def unpack_words(keys: Longs) -> tuple[Ids, Ids]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
-def estimate(
-    index: CellIndex,
-    sides: tuple[Side, Side],
-    counts: Array,
-    training: Training,
-    least_count: float,
-    threads: int | None,
-) -> Estimate:
-    """Weigh the counts of the training corpus. Pooled ones up to `least_count` are dropped."""
-    sources, targets = index.words
-    evidence = np.zeros((len(index), 2), np.float32)
-    sums = [np.zeros(len(side.vocabulary)) for side in sides]
+def sum_by_key(keys: Longs, counts: Array) -> tuple[Longs, Array]:
+    """The distinct keys, sorted, and their counts, added in the order given.
 
-    def weigh(starts: Longs) -> list[Floats]:
-        part = slice(starts[0], starts[-1])
-        if training.estimator == "pooled":
-            pool = new_counts(len(sides[1].prefixes), training)
-            _pool(starts, targets, sides[1].prefix_of, counts, pool, least_count, evidence)
-        elif training.estimator == "bayes":
-            weights = _exp_digamma(counts[part, SUM] + DIRICHLET)
-            evidence[part, WORD] = weights * (weights > _NEXT_TO_NOTHING)
-        else:
-            evidence[part, WORD] = counts[part, SUM]
-        partial = [np.zeros_like(total) for total in sums]
-        _add_up(sources[part], targets[part], counts[part], *partial)
-        return partial
-
-    for partial in parallel_map(weigh, _tasks(index, sides), threads):
-        sums = [total + more for total, more in zip(sums, partial)]
-    totals = []
-    for side, words, total in zip(sides, index.words, sums):
-        if training.estimator == "bayes":
-            total = _exp_digamma(total + DIRICHLET * np.bincount(words, None, len(total)).clip(1))
-        both = total, np.bincount(side.prefix_of, total)
-        totals.append(Totals(*(np.append(values, 0).astype(np.float32) for values in both)))
-    return Estimate(evidence, (totals[0], totals[1]))
+    >>> sum_by_key(np.array([7, 2, 7]), np.array([[1.0], [2.0], [4.0]]))[1].tolist()
+    [[2.0], [5.0]]
+    """
+    distinct, sums = np.empty_like(keys), np.zeros(counts.shape)
+    found = _sum_runs(keys, counts, keys.argsort(kind="stable"), distinct, sums)
+    return distinct[:found].copy(), sums[:found].astype(counts.dtype)
 
 
-def _tasks(index: CellIndex, sides: tuple[Side, Side]) -> list[Longs]:
-    """Runs of source prefixes, each as the offsets of its prefixes' entries."""
-    starts = index.first_entry[offsets_from(np.bincount(sides[0].prefix_of))]
-    # A task has sums for every word, which must not outweigh its entries.
-    size = max(_ENTRIES_PER_TASK, 4 * sum(len(side.vocabulary) for side in sides))
-    return [starts[first : last + 1] for first, last in shards(starts, size)]
+def _leave_one_out(counts: Singles) -> Singles:
+    return counts[:, SUM] - np.float32(_LEFT_OUT) * counts[:, SQUARES] / counts[:, SUM]
 
 
 def _exp_digamma(values: Floats) -> Floats:
@@ -167,42 +136,56 @@ def _exp_digamma(values: Floats) -> Floats:
 
 
 @kernel
-def _add_up(
-    sources: Ids, targets: Ids, counts: Array, of_source: Floats, of_target: Floats
-) -> None:
-    for entry in range(len(counts)):
-        of_source[sources[entry]] += counts[entry, SUM]
-        of_target[targets[entry]] += counts[entry, SUM]
-
-
-@kernel(inline=True)
-def _leave_one_out(counts: Array, row: int, least_count: float) -> float:
-    count = counts[row, SUM]
-    return count - _LEFT_OUT * counts[row, SQUARES] / count if count > least_count else 0.0
+def _sum_runs(keys: Longs, counts: Array, order: Longs, distinct: Longs, sums: Floats) -> int:
+    last, previous = -1, -1
+    for row in order:
+        last += keys[row] != previous
+        distinct[last] = previous = keys[row]
+        for column in range(counts.shape[1]):
+            sums[last, column] += counts[row, column]
+    return last + 1
 
 
 @kernel
-def _pool(
-    starts: Longs,
-    targets: Ids,
-    prefix_of: Ids,
-    counts: Array,
-    pool: Array,
-    least_count: float,
-    evidence: Singles,
+def _add_up(keys: Longs, shift: int, counts: Singles, sums: Floats, entries: Floats) -> None:
+    for entry, key in enumerate(keys):
+        word = np.uint32(key >> shift)
+        sums[word] += counts[entry]
+        entries[word] += 1
+
+
+@kernel(inline=True)
+def _gallop(keys: Longs, key: int, low: int) -> int:
+    """The first slot after `low` whose key is no less than this one, or else the last slot."""
+    step, last = 1, len(keys) - 1
+    while low + step < last and keys[np.uint64(low + step)] < key:
+        low, step = low + step, 2 * step
+    high = min(low + step, last)
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if keys[np.uint64(middle)] < key else (low, middle)
+    return high
+
+
+@kernel
+def _join(
+    keys: Longs, values: Singles, entries: tuple[Ids, Ids], ids: tuple[Ids, Ids], found: Singles
 ) -> None:
-    """Fill in the evidence of each source prefix's entries, which begin at `starts`."""
-    for prefix in range(len(starts) - 1):
-        for entry in range(starts[prefix], starts[prefix + 1]):
-            row = prefix_of[targets[entry]]
-            pool[row, SUM] += counts[entry, SUM]
-            pool[row, SQUARES] += counts[entry, SQUARES]
-        for entry in range(starts[prefix], starts[prefix + 1]):
-            evidence[entry, WORD] = _leave_one_out(counts, entry, least_count)
-            evidence[entry, PREFIX] = _leave_one_out(pool, prefix_of[targets[entry]], least_count)
-        for entry in range(starts[prefix], starts[prefix + 1]):
-            row = prefix_of[targets[entry]]
-            pool[row, SUM] = pool[row, SQUARES] = 0
+    """Fill in the value of each entry whose two ids make a key.
+
+    Each search goes on from the last one, so sorted entries make this a merge.
+    """
+    slot, previous = 0, -1
+    for entry in range(len(found)):
+        source, target = ids[0][np.uint32(entries[0][entry])], ids[1][np.uint32(entries[1][entry])]
+        key = np.int64(source) << 32 | target
+        if key < 0:  # a word is unknown
+            continue
+        if key < previous:
+            slot = 0
+        if keys[np.uint64(slot)] < key:
+            slot = _gallop(keys, key, slot)
+        found[entry], previous = values[np.uint64(slot)] * (keys[np.uint64(slot)] == key), key
 
 
 class Factors(NamedTuple):
@@ -245,8 +228,8 @@ def fill_probabilities(
     for entry in range(len(table)):
         e, f, alike = given[entry], generated[entry], np.float32(likeness[entry])
         probability = (
-            evidence[entry, WORD] * factors.word[e]
-            + evidence[entry, PREFIX] * factors.prefix[e] * factors.share[f]
+            evidence[WORD, entry] * factors.word[e]
+            + evidence[PREFIX, entry] * factors.prefix[e] * factors.share[f]
             + alike * alike * factors.spelling[e]
             + factors.unseen[e] * factors.unigram[f]
         )

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.lexicon import Lexicon, Totals
+from dragoman.align.lexicon import Lexicon, Totals, unpack_words
 from dragoman.align.positions import first_positions, load_positions
-from dragoman.align.scorer import Entries, Parameters, Scorer
+from dragoman.align.scorer import Entries, Parameters, Scorer, Tables
 from dragoman.align.settings import Decoding, Training
-from dragoman.align.spelling import likeness
+from dragoman.align.spelling import Spellings, likeness
 from dragoman.align.words import Side
 from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import are_within
@@ -18,7 +18,7 @@ from dragoman.core.storage import Format, Stored, damaged, load_arrays, save_arr
 from dragoman.core.types import Array, Ids, Singles, StrPath
 from dragoman.text.vocabulary import Vocabulary
 
-_FORMAT = Format("word aligner", 1)
+_FORMAT = Format("word aligner", 2)
 _LARGEST_COUNT = 1 << 40
 
 
@@ -67,20 +67,22 @@ class Model:
     directions: dict[int, Parameters]
     history: list[Iteration]
 
+    @property
+    def tables(self) -> Tables:
+        return Tables(self.training, self.lexicons, self.directions)
+
     def scorer(self, source: list[str], target: list[str], ids: tuple[Ids, Ids]) -> Scorer:
         """For a text with these vocabularies, in which the words at `ids` co-occur."""
         if self.training.fold_case:
             source, target = list(map(str.casefold, source)), list(map(str.casefold, target))
         words = self.sides[0].look_up(source), self.sides[1].look_up(target)
-        found = {side: lexicon.evidence_for(ids, words) for side, lexicon in self.lexicons.items()}
-        evidence = {side: found[self.training.owner(side)] for side in self.directions}
-        entries = Entries(ids, words, likeness(source, target, ids, threads=1))
-        return Scorer.of(entries, evidence, self.directions, self.training, threads=1)
+        alike = likeness(Spellings.of(source), Spellings.of(target), ids)
+        return Scorer.of(Entries(ids, words, alike), self.tables, threads=1)
 
     def translation_table(self, reverse: bool) -> TranslationTable:
         side = self.training.require_side(reverse)
         lexicon = self.lexicons[self.training.owner(side)]
-        ids = _halves(lexicon.word_keys)
+        ids = unpack_words(lexicon.word_keys)
         totals = np.bincount(ids[side], lexicon.word_counts)[ids[side]]
         probability = (lexicon.word_counts / totals.clip(1e-300)).astype(np.float32)
         return TranslationTable(*ids, probability, *(side.vocabulary for side in self.sides))
@@ -126,8 +128,7 @@ def load_model(path: StrPath) -> tuple[Model, Decoding]:
         untrained = first_positions(training.model, training, side)
         positions = load_positions(stored, f"positions{side}.", untrained)
         directions[side] = Parameters(totals, nulls, positions)
-    owners = sorted(set(map(training.owner, directions)))
-    lexicons = {side: _load_lexicon(stored, side, sides) for side in owners}
+    lexicons = {side: _load_lexicon(stored, side, sides) for side in training.owners}
     return Model(training, sides, lexicons, directions, history), decoding
 
 
@@ -145,7 +146,7 @@ def _load_lexicon(stored: Stored, side: int, sides: tuple[Side, Side]) -> Lexico
     keys, prefix_keys = (
         stored.array(f"{name}_keys{side}", np.int64) for name in ("word", "prefix")
     )
-    for ids, known in zip(_halves(keys), sides):
+    for ids, known in zip(unpack_words(keys), sides):
         stored.require(are_within(ids, len(known.vocabulary)), "lexicon")
     return Lexicon(
         keys,
@@ -160,7 +161,3 @@ def _load_counts(stored: Stored, name: str, size: int) -> Singles:
     counts = stored.array(name, np.float32)
     stored.require(len(counts) == size and are_within(counts, _LARGEST_COUNT), name)
     return counts
-
-
-def _halves(keys: Array) -> tuple[Ids, Ids]:
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.align.cells import Beliefs, Shard
-from dragoman.align.lexicon import Factors, Totals, fill_probabilities
+from dragoman.align.lexicon import Factors, Lexicon, Totals, fill_probabilities
 from dragoman.align.positions import Counts, Positions
 from dragoman.align.settings import Training
 from dragoman.align.words import Words
@@ -15,7 +15,7 @@ from dragoman.core.intrinsics import prefetch
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Bytes, Flags, Ids, Singles
 
-_ENTRIES_PER_TASK = 1 << 18
+_ENTRIES_PER_TASK = 1 << 16
 _LOOK_AHEAD = 32
 
 
@@ -25,6 +25,14 @@ class Parameters(NamedTuple):
     totals: Totals
     nulls: Singles  # (generated words + 1,) t(word | null); the last is for unknown words
     positions: Positions
+
+
+class Tables(NamedTuple):
+    """A model without its vocabularies: all that a task needs. Keys are given sides."""
+
+    training: Training
+    lexicons: dict[int, Lexicon]  # under agreement, side 0's serves both
+    directions: dict[int, Parameters]
 
 
 class Entries(NamedTuple):
@@ -45,17 +53,9 @@ class Scorer:
     table: Singles  # (entries, directions) word probabilities, side by side to share a cache line
 
     @classmethod
-    def of(
-        cls,
-        entries: Entries,
-        evidence: dict[int, Singles],
-        directions: dict[int, Parameters],
-        training: Training,
-        threads: int | None,
-    ) -> "Scorer":
-        """The evidence is used up: with two directions, the table takes over its memory."""
-        ids, words, likeness = entries
-        table = evidence[0] if len(directions) == 2 else np.empty((len(likeness), 1), np.float32)
+    def of(cls, entries: Entries, tables: Tables, threads: int | None) -> "Scorer":
+        (ids, words, likeness), (training, lexicons, directions) = entries, tables
+        table = np.empty((len(likeness), len(directions)), np.float32)
         factors = {
             side: Factors.of(words[side], words[1 - side], direction.totals, training)
             for side, direction in directions.items()
@@ -63,9 +63,10 @@ class Scorer:
 
         def fill(first: int) -> None:
             part = slice(first, first + _ENTRIES_PER_TASK)
-            weighed = {side: evidence[side][part].copy() for side in directions}
+            own = ids[0][part], ids[1][part]
+            found = {side: lexicon.evidence_for(own, words) for side, lexicon in lexicons.items()}
             for column, side in enumerate(directions):
-                facts = ids[side][part], ids[1 - side][part], weighed[side], likeness[part]
+                facts = own[side], own[1 - side], found[training.owner(side)], likeness[part]
                 fill_probabilities(*facts, factors[side], table[part], column)
 
         parallel_run(fill, range(0, len(table), _ENTRIES_PER_TASK), threads)

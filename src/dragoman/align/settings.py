@@ -1,5 +1,6 @@
 """What a user can choose about training an aligner, and about reading links off it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -12,7 +13,6 @@ Heuristic = Literal["intersect", "union", "grow-diag", "grow-diag-final", "grow-
 Combination = Literal["grow-posteriors", "forward", "reverse", Heuristic]
 
 LONGEST_SIDE = 10_000
-_MOST_CELLS = 2**31 - 1  # entries are numbered in 32 bits
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,6 @@ class Training:
         null_word: Let a word have no link.
         fold_case: Treat upper and lower case alike.
         max_length: Pairs with more tokens on a side are skipped, and reported.
-        max_cells: Train on a random sample of a corpus whose pairs' areas (source length times
-            target length) add up to more than this. All of it is still aligned.
     """
 
     model: ModelName = "hmm"
@@ -49,7 +47,6 @@ class Training:
     null_word: bool = True
     fold_case: bool = True
     max_length: int = 2000
-    max_cells: int = 300_000_000
 
     def __post_init__(self) -> None:
         if self.estimator is None:
@@ -61,7 +58,6 @@ class Training:
         _require_range("model1_iterations", self.model1_iterations, int, 0, 10_000)
         _require_range("tolerance", self.tolerance or 0, float, 0, 100)
         _require_range("max_length", self.max_length, int, 1, LONGEST_SIDE)
-        _require_range("max_cells", self.max_cells, int, 1, _MOST_CELLS)
 
     @classmethod
     def textbook(cls, model: ModelName = "model1", iterations: int = 5, **more: Any) -> "Training":
@@ -81,6 +77,14 @@ class Training:
     @property
     def by_agreement(self) -> bool:
         return self.agreement and self.direction == "both"
+
+    @property
+    def folding(self) -> Callable[[str], str] | None:
+        return str.casefold if self.fold_case else None
+
+    @property
+    def owners(self) -> list[int]:
+        return sorted(set(map(self.owner, self.given_sides)))
 
     def owner(self, side: int) -> int:
         """The direction whose word counts this one uses. Under agreement both have the same."""

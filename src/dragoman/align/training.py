@@ -1,55 +1,52 @@
 """The EM loop that trains every model."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
-from dragoman.align.bitext import Text, alignable, as_bitext, first_copies, with_sorted_words
-from dragoman.align.cells import Grid, Shard, index_cells
+from dragoman.align.bitext import Respelt, Text, alignable, as_bitext
+from dragoman.align.blocks import Block, Glossary, Plan, make_block
+from dragoman.align.cells import Grid
+from dragoman.align.counting import Tally, count_block, list_entries, weigh_range
 from dragoman.align.lexicon import (
     LEAST_PROBABILITY,
-    SQUARES,
     SUM,
-    Estimate,
     Lexicon,
-    estimate,
     new_counts,
+    pack_words,
+    sum_by_key,
+    unpack_words,
 )
 from dragoman.align.model import Iteration, Model, TranslationTable
-from dragoman.align.positions import Counts, first_positions, merge_counts
-from dragoman.align.scorer import Entries, Parameters, Scorer
+from dragoman.align.needs import expected_entries, require_room
+from dragoman.align.positions import first_positions, merge_counts
+from dragoman.align.scorer import Parameters, Tables
 from dragoman.align.settings import DEFAULT_TRAINING, ModelName, Training
-from dragoman.align.spelling import likeness
 from dragoman.align.words import Side
-from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.intrinsics import prefetch
-from dragoman.core.ragged import row_of_each_value
+from dragoman.core.parcels import Parcel
+from dragoman.core.ragged import offsets_from, row_of_each_value, shards
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Flags, Ids, Longs, Singles
+from dragoman.core.totals import number_keys
+from dragoman.core.types import Array, Flags, Floats, Longs, Singles
+from dragoman.core.workers import Held, Workers
 from dragoman.text.corpus import Corpus
+from dragoman.text.duplicates import sentence_keys
 from dragoman.text.reading import corpus_from_lines
+from dragoman.text.vocabulary import Vocabulary
 
 Dictionary = Iterable[tuple[str, str]] | Mapping[str, str]
+Value = TypeVar("Value")
 
 _DICTIONARY_COUNT = 3.0  # an entry is worth this many sightings
-_NEGLIGIBLE = 0.2  # the pooled estimator skips posteriors under this, divided by the pair's area
-_LEAST_KEPT_COUNT = 0.01  # and leaves smaller counts out of the finished model
-_PARTIALS_PER_MERGE = 16
-_LOOK_AHEAD = 32
+_LEAST_KEPT_COUNT = 0.01  # the pooled estimator leaves a block's smaller counts out
+_ROWS_PER_RANGE = 1 << 20
+_BYTES_PER_ROW = 100  # while a range is merged and weighed
 
 log = logging.getLogger(__name__)
-
-
-class _Partial(NamedTuple):
-    """What one shard adds to the counts. Dictionaries are keyed by given side."""
-
-    links: dict[int, tuple[Ids, Singles]]  # entries and their posteriors
-    nulls: dict[int, tuple[Ids, Singles]]  # generated words and their posteriors
-    positions: dict[int, Counts]
-    log_likelihood: dict[int, float]
 
 
 class Trainer:
@@ -71,47 +68,32 @@ class Trainer:
         target: Text,
         training: Training = DEFAULT_TRAINING,
         dictionary: Dictionary = (),
-        threads: int | None = None,
+        workers: Workers | None = None,
+        spelling: Callable[[str], str] | None = None,
     ) -> None:
-        self.training, self.threads = training, threads
+        self.training = training
+        self._workers = workers = workers or Workers()
         self.history: list[Iteration] = []
-        texts = as_bitext(source, target)
-        if training.fold_case:
-            texts = texts[0].map_words(str.casefold), texts[1].map_words(str.casefold)
-        pairs, self.rows = _choose_pairs(*texts, training)
-        # Dictionary entries follow the pairs, to be indexed with them.
+        source, target = as_bitext(source, target)
+        require_room(source, target, workers, training)
+        texts = [Respelt.of(text, spelling, training.folding) for text in (source, target)]
+        pairs, self.rows = _choose_pairs(texts, training, workers.threads)
+        self._plan = plan = Plan.of(source, target, pairs)
         phrases = _phrases(dictionary, texts, training)
-        texts = (
-            with_sorted_words(texts[0].select(pairs), phrases[0]),
-            with_sorted_words(texts[1].select(pairs), phrases[1]),
+        first, second = (_side(*both, plan, workers.threads) for both in zip(texts, phrases))
+        self._sides = first, second
+        self._tokens = [int(text.lengths[pairs].sum()) for text in (source, target)]
+        self._blocks: list[Held[Block]] = workers.hold(
+            make_block,
+            plan.passages([text.under(side.vocabulary) for text, side in zip(texts, self._sides)]),
+            shared=[[Glossary.of(side.words, side.vocabulary, training) for side in self._sides]],
+            memory=plan.task_memory,
         )
-        self._sides = (
-            Side(texts[0].vocabulary, texts[0].word_counts()),
-            Side(texts[1].vocabulary, texts[1].word_counts()),
-        )
-        self._index = index = index_cells(*texts, threads)
-        self.shards = index.shards(slice(0, len(pairs)))
-        self._tokens = [int(text.offsets[len(pairs)]) for text in texts]
-        if training.estimator == "pooled":
-            alike = likeness(
-                texts[0].vocabulary.words, texts[1].vocabulary.words, index.words, threads
-            )
-        else:
-            alike = np.zeros(len(index), np.uint8)
-        self._entries = Entries(index.words, (self._sides[0].words, self._sides[1].words), alike)
-
-        lengths = phrases[0].lengths, phrases[1].lengths
-        self._prior = (
-            index.whole.entries[index.whole.grid.cells[len(pairs)] :],
-            np.repeat(_DICTIONARY_COUNT / np.maximum(*lengths), lengths[0] * lengths[1]),
-        )
+        self._ranges = _ranges(first, plan, training)
+        self._prior = _prior(phrases, self._sides, training)
         sides = training.given_sides
-        self._counts = {training.owner(side): new_counts(len(index), training) for side in sides}
-        self._null_counts = {
-            side: new_counts(len(texts[1 - side].vocabulary), training) for side in sides
-        }
         self._positions = {side: first_positions("model1", training, side) for side in sides}
-        self._reset_counts(0 if training.estimator == "pooled" else 1)
+        self._start()
 
     def iterate(self) -> Iterator[Iteration]:
         """Train, pausing after each iteration."""
@@ -121,37 +103,56 @@ class Trainer:
         yield from self._iterate(training.model, training.iterations)
 
     def translation_table(self, *, reverse: bool = False) -> TranslationTable:
-        """The probabilities that the next iteration will use."""
+        """The probabilities that the next iteration will use, for the words that have counts."""
         column = self.training.given_sides.index(self.training.require_side(reverse))
-        return self._as_table(self._scorer(self._estimate()).table[:, column])
+        counts = self.expected_counts(reverse=reverse)
+        source, target = (side.vocabulary.words for side in self._sides)
+        scorer = self._model(self._tables()).scorer(source, target, counts[:2])
+        return counts._replace(probability=scorer.table[:, column].copy())
 
     def expected_counts(self, *, reverse: bool = False) -> TranslationTable:
         """The counts from the last iteration, in place of probabilities."""
-        owner = self.training.owner(self.training.require_side(reverse))
-        return self._as_table(self._counts[owner][:, SUM])
-
-    def finish(self) -> tuple[Model, Scorer]:
-        """Once `iterate` has ended: the model, and the same made ready for `shards`."""
-        estimates = self._estimate(_LEAST_KEPT_COUNT)
-        lexicons = {
-            side: Lexicon.of(
-                self._index, self._sides, counts, estimates[side].evidence, self.threads
-            )
-            for side, counts in self._counts.items()
-        }
-        scorer = self._scorer(estimates)
-        return Model(self.training, self._sides, lexicons, scorer.directions, self.history), scorer
-
-    def _as_table(self, values: Array) -> TranslationTable:
+        lexicon = self._lexicons[self.training.owner(self.training.require_side(reverse))]
         vocabularies = (side.vocabulary for side in self._sides)
-        return TranslationTable(*self._index.words, values.astype(np.float32), *vocabularies)
+        words = unpack_words(lexicon.word_keys)
+        return TranslationTable(*words, lexicon.word_counts.copy(), *vocabularies)
+
+    def finish(self) -> Model:
+        """The model, once `iterate` has ended."""
+        lexicons = {side: lexicon.trimmed() for side, lexicon in self._lexicons.items()}
+        return self._model(self._tables()._replace(lexicons=lexicons))
+
+    def use_up_blocks(self, function: Callable[..., Value], *shared: Any) -> Iterator[Value]:
+        """Yield `function(*shared, threads, block)` for each block, and let the block go."""
+        blocks, workers = self._blocks, self._workers
+        shared = (*shared, workers.threads_each(len(blocks)))
+        popped = (blocks.pop(0) for _ in range(len(blocks)))
+        return workers.map(function, popped, shared=shared, memory=self._plan.task_memory)
+
+    def _model(self, tables: Tables) -> Model:
+        return Model(self.training, self._sides, tables.lexicons, tables.directions, self.history)
+
+    def _start(self) -> None:
+        """The pooled estimator needs no counts. For the others, all that co-occurs counts once."""
+        training, pooled = self.training, self.training.estimator == "pooled"
+        self._nulls: dict[int, Floats] = {
+            side: np.full(len(self._sides[1 - side].vocabulary), float(not pooled))
+            for side in training.given_sides
+        }
+        if pooled:
+            lexicon = Lexicon.of(*self._prior, self._prefix_of, training)
+            self._lexicons = dict.fromkeys(training.owners, lexicon)
+        else:
+            shared, memory = (training, self._ranges), self._plan.task_memory
+            listed = self._workers.hold(list_entries, self._blocks, shared=shared, memory=memory)
+            self._weigh(listed, added=1)
 
     def _iterate(self, model: ModelName, iterations: int) -> Iterator[Iteration]:
         sides, tolerance = self.training.given_sides, self.training.tolerance
         self._positions = {side: first_positions(model, self.training, side) for side in sides}
         previous = -np.inf
         for number in range(1, iterations + 1):
-            totals = self._count(self._scorer(self._estimate()))
+            totals = self._step(is_last=model == self.training.model and number == iterations)
             self.history.append(Iteration(model, number, totals.get(0), totals.get(1)))
             yield self.history[-1]
             mean = sum(totals[side] / self._tokens[1 - side] for side in sides) / len(sides)
@@ -159,30 +160,54 @@ class Trainer:
                 return
             previous = mean
 
-    def _reset_counts(self, value: float) -> None:
-        for counts in self._counts.values():
-            counts.fill(value)
-            np.add.at(counts[:, SUM], *self._prior)
-        for counts in self._null_counts.values():
-            counts.fill(value)
+    def _step(self, is_last: bool) -> dict[int, float]:
+        """One iteration. Returns each direction's log-likelihood."""
+        workers, blocks = self._workers, self._blocks
+        least = -1.0
+        if self.training.estimator == "pooled":  # a small corpus needs its faintest counts
+            least = _LEAST_KEPT_COUNT if is_last or len(blocks) > 1 else 0
+        shared = self._tables(), self._ranges, least, workers.threads_each(len(blocks))
+        counts, summaries = workers.hold_each(
+            count_block, 2, blocks, shared=shared, memory=self._plan.task_memory
+        )
+        del shared, self._lexicons
+        tallies = {side: Tally(len(nulls)) for side, nulls in self._nulls.items()}
+        for summary in workers.fetch(summaries):
+            for side, tally in tallies.items():
+                tally.add(self._positions[side], summary[side])
+        for side, tally in tallies.items():
+            positions = self._positions[side]
+            self._positions[side] = positions.updated(merge_counts(positions, tally.partials))
+            self._nulls[side] = tally.nulls[:, SUM]
+        self._weigh(counts, added=0)
+        return {side: tally.log_likelihood for side, tally in tallies.items()}
 
-    def _estimate(self, least_count: float = 0) -> dict[int, Estimate]:
-        """With `_scorer`, the M-step."""
-        index, sides = self._index, self._sides
-        return {
-            side: estimate(index, sides, counts, self.training, least_count, self.threads)
-            for side, counts in self._counts.items()
-        }
+    def _weigh(self, counts: Sequence[Held[list[Parcel]]], added: float) -> None:
+        keys, sums = self._prior
+        cuts = pairwise(keys.searchsorted(self._ranges))
+        priors = [(keys[first:stop], sums[first:stop]) for first, stop in cuts]
+        parts = self._workers.map(
+            weigh_range,
+            priors,
+            self._workers.exchange(counts, len(priors)),
+            shared=(self.training, self._prefix_of, added),
+            memory=_BYTES_PER_ROW * _ROWS_PER_RANGE,
+        )
+        self._lexicons = dict(zip(self.training.owners, map(Lexicon.concatenate, zip(*parts))))
 
-    def _scorer(self, estimates: dict[int, Estimate]) -> Scorer:
-        evidence, directions = {}, {}
+    @property
+    def _prefix_of(self) -> tuple[Array, Array]:
+        return self._sides[0].prefix_of, self._sides[1].prefix_of
+
+    def _tables(self) -> Tables:
+        training, directions = self.training, {}
         for side, positions in self._positions.items():
-            evidence[side], totals = estimates[self.training.owner(side)]
-            directions[side] = Parameters(totals[side], self._null_probabilities(side), positions)
-        return Scorer.of(self._entries, evidence, directions, self.training, self.threads)
+            totals = self._lexicons[training.owner(side)].totals(side, self._sides[side], training)
+            directions[side] = Parameters(totals, self._null_probabilities(side), positions)
+        return Tables(training, self._lexicons, directions)
 
     def _null_probabilities(self, side: int) -> Singles:
-        counts = np.append(self._null_counts[side][:, SUM], 0).astype(np.float64)
+        counts = np.append(self._nulls[side], 0)
         if not counts.any():
             counts[:-1] = self._sides[1 - side].frequencies
         if self.training.estimator == "pooled":  # one more sighting, as null as the average word
@@ -190,92 +215,72 @@ class Trainer:
         probabilities = (counts / counts.sum()).clip(LEAST_PROBABILITY).astype(np.float32)
         return probabilities * self.training.null_word
 
-    def _count(self, scorer: Scorer) -> dict[int, float]:
-        """The E-step. Returns each direction's log-likelihood."""
-        self._reset_counts(0)
-        positions: dict[int, list[Counts]] = {side: [] for side in self._positions}
-        log_likelihood = dict.fromkeys(positions, 0.0)
-        for partial in parallel_map(
-            lambda shard: _count_shard(shard, scorer, self.training), self.shards, self.threads
-        ):
-            for side, counts in self._counts.items():
-                _add_counts(*partial.links[side], counts)
-            for side, counts in self._null_counts.items():
-                _add_counts(*partial.nulls[side], counts)
-                positions[side].append(partial.positions[side])
-                if len(positions[side]) == _PARTIALS_PER_MERGE:
-                    positions[side] = [merge_counts(self._positions[side], positions[side])]
-                log_likelihood[side] += partial.log_likelihood[side]
-        for side, model in self._positions.items():
-            self._positions[side] = model.updated(merge_counts(model, positions[side]))
-        return log_likelihood
 
-
-def _count_shard(shard: Shard, scorer: Scorer, training: Training) -> _Partial:
-    beliefs, positions = scorer.infer(shard, counting=True)
-    posteriors = {side: belief.links for side, belief in beliefs.items()}
-    if training.by_agreement:  # Liang, Taskar and Klein (2006)
-        posteriors = {0: np.multiply(posteriors[0], posteriors[1], out=posteriors[0])}
-        if training.estimator == "bayes":  # which would take small products for no counts at all
-            np.sqrt(posteriors[0], out=posteriors[0])
-    links = {}
-    for side, values in posteriors.items():
-        entries, kept = shard.entries, len(values)
-        if training.estimator == "pooled":
-            entries = np.empty_like(entries)
-            kept = _keep_likely(shard.grid, shard.entries, values, entries)
-        links[side] = entries[:kept], values[:kept]
-    nulls = {side: (shard.words[1 - side], belief.nulls) for side, belief in beliefs.items()}
-    totals = {side: float(belief.log_likelihoods.sum()) for side, belief in beliefs.items()}
-    return _Partial(links, nulls, positions, totals)
-
-
-@kernel
-def _keep_likely(grid: Grid, entries: Ids, posteriors: Singles, kept_entries: Ids) -> int:
-    """Move the posteriors that matter to the front; return how many there are."""
-    kept = 0
-    for pair in range(len(grid.cells) - 1):
-        least = np.float32(_NEGLIGIBLE / (grid.cells[pair + 1] - grid.cells[pair]))
-        for cell in range(np.uint64(grid.cells[pair]), np.uint64(grid.cells[pair + 1])):
-            posterior = posteriors[cell]
-            kept_entries[np.uint64(kept)], posteriors[np.uint64(kept)] = entries[cell], posterior
-            kept += posterior > least
-    return kept
-
-
-@kernel
-def _add_counts(rows: Ids, posteriors: Singles, counts: Array) -> None:
-    for cell in range(len(rows)):
-        prefetch(counts, counts.shape[1] * rows[min(cell + _LOOK_AHEAD, len(rows) - 1)])
-        row, posterior = np.uint32(rows[cell]), posteriors[cell]
-        counts[row, SUM] += posterior
-        if counts.shape[1] > SQUARES:
-            counts[row, SQUARES] += posterior * posterior
-
-
-def _choose_pairs(source: Corpus, target: Corpus, training: Training) -> tuple[Longs, Longs | None]:
-    """The pairs to train on; and, unless they are a sample, each pair's row among them or -1."""
-    chosen = alignable(source, target, training)
-    if not chosen.any():
+def _choose_pairs(
+    texts: Sequence[Respelt], training: Training, threads: int
+) -> tuple[Longs, Longs]:
+    """The pairs to train on, and each pair's row among them or -1."""
+    source, target = (side.text for side in texts)
+    usable = np.flatnonzero(alignable(source, target, training))
+    if not len(usable):
         raise DragomanError(
             f"no pair has from 1 to {training.max_length:,} tokens on both sides; "
             "give tokenised sentences and their translations, one on each line"
         )
-    first = everyone = np.arange(len(source))
-    if training.estimator == "pooled":  # copies would vouch for one another
-        first = first_copies(source, target)
-        chosen &= first == everyone
-    pairs = np.flatnonzero(chosen)
-    cells = int((source.lengths * target.lengths)[pairs].sum())
-    if cells <= training.max_cells:
-        return pairs, np.where(chosen, np.cumsum(chosen) - 1, -1)[first]
-    size = max(1, len(pairs) * training.max_cells // cells)
-    log.warning("Training on a sample of %s pairs; raise --max-cells for more.", f"{size:,}")
-    return np.sort(np.random.default_rng(0).choice(pairs, size, replace=False)), None
+    rows = np.full(len(source), -1)
+    if training.estimator != "pooled":
+        rows[usable] = np.arange(len(usable))
+        return usable, rows
+    # Copies would vouch for one another.
+    keys = parallel_map(
+        lambda pairs: sentence_keys(*(text.select(pairs) for text in texts)),
+        Plan.of(source, target, usable).blocks,
+        threads,
+    )
+    rows[usable], _ = number_keys(np.concatenate(list(keys)))
+    return usable[np.diff(np.maximum.accumulate(rows[usable]), prepend=-1) > 0], rows
+
+
+def _side(text: Respelt, phrases: Corpus, plan: Plan, threads: int) -> Side:
+    """The words of the planned pairs and of the dictionary."""
+    counts = sum(parallel_map(lambda pairs: text.select(pairs).word_counts(), plan.blocks, threads))
+    used = np.flatnonzero(counts).astype(np.int32)
+    words = text.vocabulary.decode(used)
+    vocabulary = Vocabulary(sorted(dict.fromkeys(chain(words, phrases.vocabulary.words))))
+    frequencies = np.zeros(len(vocabulary), np.int64)
+    frequencies[vocabulary.encode(words)] = np.take(counts, used)
+    frequencies[vocabulary.encode(phrases.vocabulary.words)] += phrases.word_counts()
+    return Side(vocabulary, frequencies)
+
+
+def _ranges(source: Side, plan: Plan, training: Training) -> Longs:
+    """Keys that cut the counts of all blocks into about equal parts, between source prefixes."""
+    blocks = len(plan.blocks)
+    rows = blocks * expected_entries(plan.cells // blocks, training)
+    parts = max(min(blocks, 4), rows // _ROWS_PER_RANGE)
+    # A word's rows grow more slowly than its frequency.
+    sizes = offsets_from(np.bincount(source.prefix_of, source.frequencies**0.7).astype(np.int64))
+    firsts = [first for first, _ in shards(sizes, int(sizes[-1]) // parts + 1)]
+    return source.prefix_of.searchsorted([*firsts, len(sizes)]) << 32
+
+
+def _prior(
+    phrases: tuple[Corpus, Corpus], sides: tuple[Side, Side], training: Training
+) -> tuple[Longs, Array]:
+    """The keys and counts that the dictionary adds."""
+    grid = Grid.of(phrases[0].offsets, phrases[1].offsets)
+    entries, *positions = grid.places(np.arange(grid.cells[-1]))
+    words = (
+        side.vocabulary.encode(text.vocabulary.words)[text.tokens[text.offsets[entries] + place]]
+        for side, text, place in zip(sides, phrases, positions)
+    )
+    counts = new_counts(len(entries), training)
+    counts[:, SUM] = _DICTIONARY_COUNT / np.maximum(*grid.lengths())[entries]
+    return sum_by_key(pack_words(*words), counts)
 
 
 def _phrases(
-    dictionary: Dictionary, texts: tuple[Corpus, Corpus], training: Training
+    dictionary: Dictionary, texts: Sequence[Respelt], training: Training
 ) -> tuple[Corpus, Corpus]:
     """The two sides of the dictionary's entries, spelt as the corpus is."""
     entries = list(dictionary.items() if isinstance(dictionary, Mapping) else dictionary)
@@ -295,4 +300,4 @@ def _phrases(
         logging.INFO if matched.any() else logging.WARNING,
         f"{matched.sum():,} of {len(entries):,} dictionary entries match words of the corpus.",
     )
-    return sides[0].select(usable), sides[1].select(usable)
+    return sides[0].select(usable).compact(), sides[1].select(usable).compact()

@@ -17,7 +17,7 @@ from dragoman.align.settings import (
     ModelName,
     Training,
 )
-from dragoman.cli.options import Encoding, Output, Threads
+from dragoman.cli.options import Encoding, Memory, Output, Scheduler, Threads
 from dragoman.core.errors import DragomanError
 
 log = logging.getLogger(__name__)
@@ -91,14 +91,13 @@ def align(
     max_length: Annotated[
         int | None, _setting("max_length", "Skip and report pairs with more tokens on a side")
     ] = None,
-    max_cells: Annotated[
-        int | None, _setting("max_cells", "Train on a sample with this many pairs of tokens")
-    ] = None,
     skip_bad_lines: Annotated[
         bool, _switch("--skip-bad-lines", "Give no links to a line without one separator.")
     ] = False,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Link the words of tokenised sentences and their translations.
 
@@ -126,7 +125,7 @@ def align(
     if save == "-":
         raise DragomanError("an aligner cannot go to standard output; give --save a file name")
 
-    from dragoman.align.aligner import Aligner
+    from dragoman.align.aligner import Aligner, train_and_link
     from dragoman.align.files import (
         read_bitext,
         read_dictionary,
@@ -134,6 +133,7 @@ def align(
         write_lexicon,
         write_results,
     )
+    from dragoman.core.resources import open_workers
 
     reading: dict[str, Any] = {
         "skip_bad_lines": skip_bad_lines,
@@ -144,14 +144,15 @@ def align(
         aligner = Aligner.load(load)
         batches = stream_bitext(source, target, **reading)
         chosen = replace(aligner.decoding, **decoding)
-        results = aligner.align_batches(batches, decoding=chosen, threads=threads)
+        results = aligner.align_batches(
+            batches, decoding=chosen, threads=threads, memory=memory, scheduler=scheduler
+        )
     else:
         settings, chosen = Training(**training), Decoding(**decoding)
         entries = read_dictionary(dictionary, encoding) if dictionary else []
-        texts = read_bitext(source, target, **reading)
-        aligner, alignments = Aligner.train_and_align(
-            *texts, settings, decoding=chosen, dictionary=entries, threads=threads
-        )
+        with open_workers(threads, memory, scheduler, beside=output) as workers:
+            texts = read_bitext(source, target, **reading, scratch=workers.scratch)
+            aligner, alignments = train_and_link(*texts, workers, settings, chosen, entries)
         results = iter([alignments])
         for iteration in aligner.history:
             log.info("%s", iteration)

@@ -72,6 +72,9 @@ class Cluster(Workers):
     def slots(self) -> int:
         return self._slots
 
+    def threads_each(self, tasks: int) -> int:
+        return 1
+
     def map(
         self,
         function: Callable[..., Value],

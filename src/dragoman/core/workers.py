@@ -81,6 +81,10 @@ class Workers:
         """How many tasks can run at once."""
         return self.threads
 
+    def threads_each(self, tasks: int) -> int:
+        """The threads that each of so many tasks may use itself, so that none is idle."""
+        return -(-self.threads // tasks)
+
     def map(
         self,
         function: Callable[..., Value],

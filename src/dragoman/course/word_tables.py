@@ -9,6 +9,7 @@ from dragoman.align.settings import Training
 from dragoman.align.training import Trainer
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import Array, StrPath
+from dragoman.core.workers import Workers
 from dragoman.course.folders import export, paired_files, read_pairs
 from dragoman.course.preprocessing import END, START
 from dragoman.text.corpus import Corpus
@@ -58,7 +59,7 @@ def new_trainer(
     skipped = SkippedPairs(training.max_length)
     skipped.add(english, french)
     skipped.report()
-    return Trainer(english, french, training, threads=threads)
+    return Trainer(english, french, training, workers=Workers(threads))
 
 
 def train_table(
@@ -72,6 +73,6 @@ def train_table(
     exact: Array = table.probability / np.bincount(table.source, table.probability)[table.source]
     AM = table._replace(probability=exact).to_dict()
     if training.null_word:
-        nulls = trainer.finish()[0].directions[0].nulls
+        nulls = trainer.finish().directions[0].nulls
         AM[NULL] = dict(zip(table.target_vocabulary.words, nulls.tolist()))
     return AM | {START: {START: 1.0}, END: {END: 1.0}}

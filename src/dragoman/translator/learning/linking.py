@@ -13,7 +13,7 @@ import numpy as np
 from dragoman.align.cells import Beliefs, Grid
 from dragoman.align.positions import Positions, first_positions
 from dragoman.align.settings import DEFAULT_TRAINING
-from dragoman.align.spelling import MOST_ALIKE, likeness
+from dragoman.align.spelling import MOST_ALIKE, Spellings, likeness
 from dragoman.align.words import PREFIX_LETTERS, RARE
 from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Flags, Floats
@@ -45,7 +45,9 @@ def link(
         return np.zeros((len(source), len(target)))
     folded = [bare(word).lower() for word in target]
     cells = np.divmod(np.arange(len(source) * len(target), dtype=np.int32), len(target))
-    alike = likeness(list(map(bare, source)), folded, cells, threads=1) / MOST_ALIKE
+    alike = (
+        likeness(Spellings.of(list(map(bare, source))), Spellings.of(folded), cells) / MOST_ALIKE
+    )
     chances, usual = _lexicon(decoder, source, folded)
     chances += _COMPANY * company
     chances += _SPELLING * alike.reshape(chances.shape) ** 3
