@@ -105,14 +105,16 @@ def test_a_cluster_gives_the_same_bytes(texts, settings, small_blocks, cluster, 
     assert in_bytes(links) == found[1]
 
 
-def test_blocks_stay_on_their_workers(texts, small_blocks, cluster):
-    with open_workers(scheduler=cluster.client) as workers:
-        trainer = Trainer(*texts, workers=workers)
-        futures = [block.place for block in trainer._blocks]
-        before = dict(cluster.client.who_has(futures))
-        list(trainer.iterate())
-        assert dict(cluster.client.who_has(futures)) == before
-    assert len(set(map(tuple, before.values()))) == 2
+def test_blocks_are_indexed_once_and_held_by_both_workers(texts, small_blocks, cluster):
+    from distributed import get_task_stream
+
+    with open_workers(scheduler=cluster.client) as workers, get_task_stream(cluster.client) as ran:
+        list(Trainer(*texts, workers=workers).iterate())
+    indexing, counting = (
+        [task["worker"] for task in ran.data if task["key"].startswith(name)]
+        for name in ("make_block", "count_block")
+    )
+    assert (len(indexing), len(counting), len(set(counting))) == (8, 5 * 8, 2)
 
 
 def test_a_worker_killed_mid_iteration_changes_nothing(texts, small_blocks, cluster, tmp_path):

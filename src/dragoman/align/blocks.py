@@ -67,12 +67,12 @@ class Glossary(NamedTuple):
 
 
 class Block(NamedTuple):
-    index: CellIndex
+    cells: CellIndex
     words: tuple[Words, Words]  # those that occur, by side
     likeness: Bytes  # (entries,)
 
     def scorer(self, tables: Tables, threads: int) -> Scorer:
-        entries = Entries(self.index.entry_words(), self.words, self.likeness)
+        entries = Entries(self.cells.entry_words(), self.words, self.likeness)
         return Scorer.of(entries, tables, threads)
 
 
@@ -83,9 +83,9 @@ def make_block(glossaries: Sequence[Glossary], passage: Passage) -> Block:
         occurs[ids] = True
         used = np.flatnonzero(occurs)
         tokens.append((np.cumsum(occurs, dtype=np.int32) - 1).take(ids))
-        words.append(Words(*(facts.take(used) for facts in glossary.words)))
+        words.append(Words._make(facts.take(used) for facts in glossary.words))
         if glossary.spellings:
-            spellings.append(Spellings(*(facts.take(used, 0) for facts in glossary.spellings)))
+            spellings.append(Spellings._make(facts.take(used, 0) for facts in glossary.spellings))
     index = index_cells(passage.grid, *tokens)
     if spellings:
         alike = likeness(spellings[0], spellings[1], index.entry_words())

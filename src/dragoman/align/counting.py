@@ -55,7 +55,7 @@ def count_block(
     tables: Tables, ranges: Longs, least_count: float, threads: int, block: Block
 ) -> tuple[list[Parcel], dict[int, Summary]]:
     """The E-step: the links' counts above `least_count`, and a summary by given side."""
-    training, index, scorer = tables.training, block.index, block.scorer(tables, threads)
+    training, index, scorer = tables.training, block.cells, block.scorer(tables, threads)
     counts = {side: new_counts(len(index.partners), training) for side in training.owners}
     tallies = {side: Tally(len(block.words[1 - side].ids)) for side in tables.directions}
     for links, summaries in parallel_map(
@@ -78,7 +78,7 @@ def count_block(
 
 def list_entries(training: Training, ranges: Longs, block: Block) -> list[Parcel]:
     """Like `count_block`, but every entry, with no counts."""
-    counts = new_counts(len(block.index.partners), training)
+    counts = new_counts(len(block.cells.partners), training)
     return _parcels(block, [counts] * len(training.owners), -1, ranges)
 
 
@@ -110,7 +110,7 @@ def _parcels(
     for sums in counts:
         keys = np.empty(len(sums), np.int64)
         ids = block.words[0].ids, block.words[1].ids
-        kept = _keep_counted(block.index, ids, float(least_count), keys, sums)
+        kept = _keep_counted(block.cells, ids, float(least_count), keys, sums)
         if kept < len(keys):
             keys, sums = keys[:kept].copy(), sums[:kept].copy()
         offsets = keys.searchsorted(ranges)

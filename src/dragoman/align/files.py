@@ -20,7 +20,7 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Ids, Longs, Singles, StrPath
 from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import TAB, separator_of, split_pair
-from dragoman.text.corpus import Corpus
+from dragoman.text.corpus import Corpus, join_tokens
 from dragoman.text.reading import corpus_from_lines, split_block
 from dragoman.text.vocabulary import Numbering
 
@@ -53,7 +53,7 @@ def read_bitext(
             lengths[side].append(text.lengths)
     first, second = (
         Corpus(
-            scratch.concatenate(ids) if scratch else np.concatenate(ids),
+            join_tokens(ids, scratch),
             offsets_from(np.concatenate(sizes)),
             numbering.vocabulary(),
         )

@@ -78,7 +78,10 @@ class Lexicon(NamedTuple):
     def trimmed(self) -> "Lexicon":
         """Without the words that have no evidence."""
         kept = self.word_evidence != 0
-        return self if kept.all() else Lexicon(*(values[kept] for values in self[:3]), *self[3:])
+        if kept.all():
+            return self
+        words = self.word_keys[kept], self.word_counts[kept], self.word_evidence[kept]
+        return Lexicon(*words, self.prefix_keys, self.prefix_evidence)
 
     def totals(self, given: int, side: Side, training: Training) -> Totals:
         """For the direction that is given this side."""

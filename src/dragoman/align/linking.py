@@ -18,7 +18,7 @@ _LINKS_PER_STEP = 1 << 18
 
 
 def link_block(tables: Tables, decoding: Decoding, threads: int, block: Block) -> Alignments:
-    index, scorer = block.index, block.scorer(tables, threads)
+    index, scorer = block.cells, block.scorer(tables, threads)
     parts = parallel_map(
         lambda span: decode(index.shard(span), scorer, decoding), index.spans(), threads
     )
