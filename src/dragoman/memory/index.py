@@ -5,16 +5,18 @@ from itertools import chain
 
 import numpy as np
 
-from dragoman.core.ragged import offsets_from, take_rows
+from dragoman.core.ragged import are_within, offsets_from, take_rows
+from dragoman.core.storage import Stored
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.memory import search
 from dragoman.memory.comparison import Scores
-from dragoman.memory.words import MAX_TOKENS, Tokens, analyzer
+from dragoman.memory.words import ANALYSIS, MAX_TOKENS, Tokens, analyzer
 from dragoman.text.reading import corpus_from_lines
 from dragoman.text.vocabulary import UNKNOWN, Numbering
 
 _SEGMENTS_PER_BATCH = 1 << 18
 _FEW_SEGMENTS = 2000  # too few to be worth numbering their chunks first
+_SAVED = {"tokens": np.int32, "starts": np.int64, "lengths": np.int16}
 
 
 class FuzzyIndex:
@@ -24,6 +26,25 @@ class FuzzyIndex:
         self._analyzer = analyzer(language)
         self._levels = [_GrowingLevel() for _ in Tokens._fields]
         self._penalties = _Growing(np.uint8)
+
+    @classmethod
+    def restored(cls, language: str, stored: Stored, penalties: Sequence[int]) -> "FuzzyIndex":
+        """From a file that holds what `saved` gave."""
+        index = cls(language)
+        index._penalties.extend(np.array(penalties, np.uint8))
+        stored.require(stored.field("analysis", str) == ANALYSIS, "analysis")
+        for name, level in zip(Tokens._fields, index._levels):
+            level.restore(stored, name, len(penalties))
+        return index
+
+    def saved(self) -> tuple[dict[str, object], dict[str, Array]]:
+        """Fields and arrays for an array file. Postings are quick to make again."""
+        fields: dict[str, object] = {"analysis": ANALYSIS}
+        arrays = {}
+        for name, level in zip(Tokens._fields, self._levels):
+            fields[name] = list(level.numbering)
+            arrays |= {f"{name} {part}": getattr(level.arrays, part) for part in _SAVED}
+        return fields, arrays
 
     def __len__(self) -> int:
         return len(self._penalties.values)
@@ -37,6 +58,9 @@ class FuzzyIndex:
             else:
                 self._extend_by_chunks(batch, threads)
         self._penalties.extend(np.array(penalties, np.uint8))
+
+    def post(self) -> None:
+        """Make the postings again, if many entries have none."""
         indexed = self._levels[search.STEMS].indexed
         if len(self) - indexed > 256 + indexed // 256:
             self._levels[search.STEMS].index()
@@ -113,6 +137,23 @@ class _GrowingLevel:
         self._starts.extend(offsets[:-1] + len(self._tokens.values) + skipped)
         self._lengths.extend(np.clip(np.diff(offsets) - skipped, 0, MAX_TOKENS))
         self._tokens.extend(tokens)
+
+    def restore(self, stored: Stored, name: str, entries: int) -> None:
+        words = stored.strings(name)
+        self.numbering.update(zip(words, range(len(words))))
+        tokens, starts, lengths = (stored.array(f"{name} {k}", kind) for k, kind in _SAVED.items())
+        stored.require(
+            len(starts) == len(lengths) == entries
+            and len(words) == len(self.numbering)
+            and are_within(tokens, len(words))
+            and are_within(lengths, MAX_TOKENS + 1)
+            and are_within(starts, len(tokens) + 2)
+            and are_within((starts + lengths)[lengths > 0], len(tokens) + 1),
+            name,
+        )
+        self._tokens.extend(tokens)
+        self._starts.extend(starts)
+        self._lengths.extend(lengths)
 
     def index(self) -> None:
         self._first_posting = np.zeros(len(self.numbering) + 1, np.int64)

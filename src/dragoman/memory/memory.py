@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
+from dragoman.core.storage import Stored
 from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.files import open_bilingual
 from dragoman.formats.bilingual.tmx_writing import Level, write_tmx
@@ -202,7 +203,16 @@ class Memory:
                 self._fuzzy.extend(sources, [entry.penalty for entry in new], threads)
                 for id in self._removed.intersection(range(new[0].id, len(self._entries))):
                     self._fuzzy.remove(id)
+            self._fuzzy.post()
             return self._fuzzy
+
+    def restore_index(self, stored: Stored) -> None:
+        """Take the fuzzy index that was saved from these very entries, with none removed."""
+        from dragoman.memory.index import FuzzyIndex  # loads Numba
+
+        with self._lock:
+            penalties = [entry.penalty for entry in self._entries]
+            self._fuzzy = FuzzyIndex.restored(self.languages[0], stored, penalties)
 
     def _forget_indexes(self) -> None:
         """Each index catches up with the entries when it is next used."""

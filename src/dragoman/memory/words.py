@@ -15,6 +15,8 @@ from dragoman.text.languages import conventions
 
 MAX_TOKENS = 1000  # that a score looks at
 SPACE = " "
+# What tokens depend on, besides this program.
+ANALYSIS = f"{unicodedata.unidata_version} {regex.__version__} {Stemmer.version()}"
 
 _ALONE = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _RUN = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d\u00ad]--{_ALONE}]+"

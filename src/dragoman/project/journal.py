@@ -62,7 +62,10 @@ class Journal:
                 self.drafts[Key(*key)] = Draft(*draft)
         if "revision" in event:
             number, time, author, rows, draft = event["revision"]
-            changes = [(Key(*key), _unit(before), _unit(after)) for key, before, after in rows]
+            changes = [
+                (Key(*key), before and unit_from_json(before), after and unit_from_json(after))
+                for key, before, after in rows
+            ]
             self.history[number] = Revision(number, time, author, changes, draft)
             self.revisions = max(self.revisions, number)
         if "undone" in event:
@@ -75,9 +78,7 @@ class Journal:
             self.mended.setdefault((origin, source, target), replacement)
 
 
-def _unit(fields: list[Any] | None) -> Unit | None:
-    if fields is None:
-        return None
+def unit_from_json(fields: list[Any]) -> Unit:
     source, target, note, properties, stamps, translated = fields
     return Unit(
         source, target, note, tuple(map(tuple, properties)), tuple(map(tuple, stamps)), translated

@@ -21,6 +21,7 @@ from dragoman.memory.memory import MATCHES, Match, Memory
 from dragoman.project import suggestions
 from dragoman.project.checks import Problem, find_problems
 from dragoman.project.generation import generate
+from dragoman.project.memory_cache import read_memories
 from dragoman.project.settings import create_project, files_under, make_folder
 from dragoman.project.statistics import Statistics, count_words
 from dragoman.project.store import Key
@@ -69,10 +70,9 @@ class Project(Workspace):
         """
         with self._loading:
             while (memory := self._memory) is None:
-                references, memory = self.references, Memory(*self.languages)
+                references = self.references
                 with stage("Reading the memories"):
-                    for file, units in references.readable(every_variant=True):
-                        memory.extend(units, origin=file.origin, penalty=file.penalty)
+                    memory = read_memories(references, self.settings, self._file.is_locked)
                 with self._lock:
                     if references is self.references:  # or else it was reloaded meanwhile
                         for name, unit in self._given():

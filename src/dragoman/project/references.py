@@ -1,13 +1,13 @@
 """The memories in `tm/`, and what the names of its folders mean."""
 
-import logging
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.core.errors import DragomanError
+from dragoman import __version__
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.units import Unit
 from dragoman.formats.tags import refit, without_tags
@@ -16,8 +16,6 @@ from dragoman.project.settings import Settings, files_under
 from dragoman.project.store import Key
 
 _PENALTY = re.compile(r"penalty-([0-9]{1,3})")
-
-log = logging.getLogger(__name__)
 
 
 class Reference(NamedTuple):
@@ -78,13 +76,19 @@ class References:
                 applied.add(unit)
         return applied
 
-    def readable(self, every_variant: bool) -> Iterator[tuple[Reference, list[Unit]]]:
-        """A file that gives only suggestions is no reason to stop work."""
-        for file in self.files:
-            try:
-                yield file, list(self.units(file, every_variant))
-            except DragomanError as error:
-                log.warning("Skipped %s", error)
+    def digest(self) -> str:
+        """Of everything that the units depend on."""
+        settings = self._settings
+        paths = [*(file.path for file in self.files), *filter(None, [settings.rules])]
+        facts = (
+            __version__,
+            settings.languages,
+            settings.by_sentence,
+            [file.origin for file in self.files],
+            list(map(_file_digest, paths)),
+            list(self._mended.copy().items()),  # another thread may be mending
+        )
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def units(self, file: Reference, every_variant: bool) -> Iterator[Unit]:
         opened = open_bilingual(file.path, self._settings.languages, every_variant=every_variant)
@@ -108,3 +112,11 @@ class References:
     @cached_property
     def _segmenters(self) -> list[Segmenter]:
         return [Segmenter(code, self._settings.rules) for code in self._settings.languages]
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:  # reading its units will say why
+        return None
