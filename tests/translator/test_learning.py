@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.translator.learning import rewards
-from dragoman.translator.learning.examples import ORDER, renderings
+from dragoman.translator.learning.examples import ORDER, Renderings, phrase_starts
 from dragoman.translator.learning.lessons import Notebook
-from dragoman.translator.learning.linking import link
+from dragoman.translator.learning.linking import Clues, link
 
 SOURCE, CORRECTION = "Le chien dort sous la table.", "The hound is kipping beneath the table."
 SIMILAR, ADOPTED = "Le chien dort sous la chaise.", "The hound is kipping beneath the chair."
@@ -241,7 +241,9 @@ def test_any_lesson_or_match_gives_a_sound_translation(translator, sentence, sou
 def test_links_follow_the_table_the_spelling_and_the_neighbours(translator):
     source = ["la", "voiture", "rouge", "de", "zbigniew", "est", "flibustée", "."]
     target = ["Zbigniew", "￭'s", "red", "car", "is", "scuppered", "￭."]
-    links = set(map(tuple, np.argwhere(link(translator.decoder, source, target)).tolist()))
+    links = set(
+        map(tuple, np.argwhere(link(Clues.of(translator.decoder, source, target))).tolist())
+    )
     assert {(1, 3), (2, 2), (4, 0), (5, 4), (6, 5), (7, 6)} <= links
 
 
@@ -256,10 +258,11 @@ def test_phrase_pairs_are_those_of_brute_force(links):
         for (a, b), (c, d) in itertools.product(spans, spans)
         if any(a <= i < b for i, _ in links) and all((a <= i < b) == (c <= j < d) for i, j in links)
     }
+    renderings = Renderings(phrase_starts("abcde"), "vwxyz", strengths)
     found = {
         ("".join(source), "".join(each.target))
-        for source, listed in renderings("abcde", "vwxyz", strengths).items()
-        for each in listed
+        for source in renderings.starts
+        for each in renderings[source]
     }
     assert {pair for pair, is_tight in consistent.items() if is_tight} <= found <= set(consistent)
 

@@ -156,6 +156,7 @@ class Session:
             numbering = self._numbering
             self.project.memory.matches("a first search builds the index")
             with self.lock:
+                self.project.store.prepare()
                 self.memory_ready = numbering == self._numbering
             gc.freeze()  # or each full collection would walk the whole memory, and stall a request
 

@@ -113,7 +113,7 @@ def _count_shared(level: Level, query: Ids, minimum: int, shared: Array, candida
     """Bound the tokens that each entry shares with the query; list those that share enough."""
     needed, count = (minimum * len(query) + 99) // 100, 0
     for place, word in enumerate(query):
-        if not 0 <= word < len(level.first_posting) - 1 or word in query[:place]:
+        if not 0 <= word < len(level.first_posting) - 1 or _is_repeated(query, place):
             continue
         for entry in level.postings[level.first_posting[word] : level.first_posting[word + 1]]:
             slot = np.uint32(entry)
@@ -125,6 +125,15 @@ def _count_shared(level: Level, query: Ids, minimum: int, shared: Array, candida
         candidates[count] = entry
         count += 1
     return count
+
+
+@kernel(inline=True)
+def _is_repeated(query: Ids, place: int) -> bool:
+    """Numba's own `in` would load SciPy at every start."""
+    for earlier in range(place):  # noqa: SIM110
+        if query[earlier] == query[place]:
+            return True
+    return False
 
 
 @kernel(inline=True)

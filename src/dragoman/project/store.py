@@ -50,18 +50,25 @@ class Store:
         self._settings = settings
         self._saved = b"".join(read_chunks(self.path)) if self.path.exists() else b""
         self._written: dict[Key, tuple[bytes, bytes]] | None = None  # each unit's order and XML
+        self._has_changed = False
         if self._saved:
             opened = open_tmx([self._saved], self.path, settings.languages, whole=True)
             self.units = {Key.of(unit): unit for unit in opened.units}
 
-    def change(self, changes: Mapping[Key, Unit | None]) -> None:
-        """Set or delete units. If the file cannot be written, nothing changes."""
+    def prepare(self) -> dict[Key, tuple[bytes, bytes]]:
+        """Spell out the units now, rather than at the first change."""
         if self._written is None:
-            make_folder(self.path.parent)
-            self._keep_dated_backup()
             in_order = sorted(self.units, key=lambda key: key.order)
             self._written = {key: self._entry(key, self.units[key]) for key in in_order}
-        written = self._written.copy()
+        return self._written
+
+    def change(self, changes: Mapping[Key, Unit | None]) -> None:
+        """Set or delete units. If the file cannot be written, nothing changes."""
+        if not self._has_changed:
+            make_folder(self.path.parent)
+            self._keep_dated_backup()
+            self._has_changed = True
+        written = self.prepare().copy()
         for key, unit in changes.items():
             written.pop(key, None)
             if unit:

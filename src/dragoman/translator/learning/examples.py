@@ -25,41 +25,52 @@ class Rendering(NamedTuple):
     is_sure: bool  # it ends in no unlinked word that the next phrase might have too
 
 
-def renderings(
-    source: Sequence[str], target: Sequence[str], strengths: Floats
-) -> dict[Phrase, list[Rendering]]:
-    """Every source phrase, with the translations that agree with the links (Och and Ney 2004).
+class Renderings(dict[Phrase, list[Rendering]]):
+    """The translations of a source phrase that agree with the links (Och and Ney 2004).
 
-    `strengths` is (source, target), and zero where there is no link.
+    They are found when first asked for, as most of a lesson's phrases never recur.
     """
-    places = [np.flatnonzero(row).tolist() for row in strengths]
-    masks = [0] * len(target)
-    for position, linked in enumerate(places):
-        for place in linked:
-            masks[place] |= 1 << position
-    source_logs, target_logs = (_running_logs(strengths.max(axis=axis)) for axis in (1, 0))
-    found: dict[Phrase, list[Rendering]] = {}
+
+    def __init__(
+        self, starts: dict[Phrase, list[int]], target: Sequence[str], strengths: Floats
+    ) -> None:
+        """`strengths` is (source, target), and zero where there is no link."""
+        self.starts, self._target = starts, target
+        self._places: list[list[int]] = [[] for _ in strengths]
+        self._masks = [0] * len(target)
+        for position, place in np.argwhere(strengths).tolist():
+            self._places[position].append(place)
+            self._masks[place] |= 1 << position
+        self._logs = [_running_logs(strengths.max(axis=axis)) for axis in (1, 0)]
+
+    def __missing__(self, phrase: Phrase) -> list[Rendering]:
+        starts = self.starts[phrase]
+        self[phrase] = [each for start in starts for each in self._of(start, start + len(phrase))]
+        return self[phrase]
+
+    def _of(self, start: int, end: int) -> Iterator[Rendering]:
+        masks, (source_logs, target_logs) = self._masks, self._logs
+        if not (linked := [place for places in self._places[start:end] for place in places]):
+            return
+        low, high, outside = min(linked), max(linked) + 1, ~((1 << end) - (1 << start))
+        if any(mask & outside for mask in masks[low:high]):
+            return
+        for left, right in _with_unlinked(low, high, masks):
+            yield Rendering(
+                tuple(self._target[left:right]),
+                tuple([mask >> start for mask in masks[left:right]]),
+                source_logs[end] - source_logs[start] + target_logs[right] - target_logs[left],
+                right == high or right == len(masks),
+            )
+
+
+def phrase_starts(source: Sequence[str]) -> dict[Phrase, list[int]]:
+    """Where each phrase of a sentence occurs."""
+    starts: dict[Phrase, list[int]] = {}
     for start in range(len(source)):
-        low, high = len(target), 0
         for end in range(start + 1, min(start + LONGEST_SOURCE, len(source)) + 1):
-            if linked := places[end - 1]:
-                low, high = min(low, linked[0]), max(high, linked[-1] + 1)
-            listed = found.setdefault(tuple(source[start:end]), [])
-            outside = ~((1 << end) - (1 << start))
-            if low < high and not any(mask & outside for mask in masks[low:high]):
-                listed += (
-                    Rendering(
-                        tuple(target[left:right]),
-                        tuple(mask >> start for mask in masks[left:right]),
-                        source_logs[end]
-                        - source_logs[start]
-                        + target_logs[right]
-                        - target_logs[left],
-                        right == high or right == len(target),
-                    )
-                    for left, right in _with_unlinked(low, high, masks)
-                )
-    return found
+            starts.setdefault(tuple(source[start:end]), []).append(start)
+    return starts
 
 
 def expectations(words: Sequence[str], model: LanguageModel) -> Floats:

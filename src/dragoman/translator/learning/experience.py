@@ -18,8 +18,8 @@ from rapidfuzz.distance import Indel
 from dragoman.core.types import Floats, Ids
 from dragoman.decode.decoder import Decoder
 from dragoman.text.vocabulary import Numbering
-from dragoman.translator.learning.examples import ORDER, Phrase, Rendering, expectations, renderings
-from dragoman.translator.learning.linking import link
+from dragoman.translator.learning.examples import ORDER, Renderings, expectations, phrase_starts
+from dragoman.translator.learning.linking import Clues, link
 
 _CLOSEST = 12
 _FOR_EACH_WORD, _FOR_EACH_BIGRAM = 5, 2
@@ -30,9 +30,10 @@ _RECENT = 30  # lessons, after which one counts as half as recent
 class Example(NamedTuple):
     """A lesson, ready for use. Its target runs from `<s>` to `</s>`."""
 
-    renderings: dict[Phrase, list[Rendering]]
+    renderings: Renderings
     ngrams: Ids  # (ORDER, target) the number of the n-gram of each length that ends here
     expectations: Floats  # (ORDER, target)
+    clues: Clues
 
 
 class Relevant(NamedTuple):
@@ -55,6 +56,7 @@ class Experience:
         self._decoder = decoder
         self._entries: list[_Entry] = []
         self._examples: dict[int, Example] = {}
+        self._outdated: dict[int, Example] = {}  # only their links are
         self._lengths = array("d")  # of the sources; infinite for a lesson that was replaced
         self._with_source: defaultdict[object, array[int]] = defaultdict(lambda: array("i"))
         self._with_target: defaultdict[object, array[int]] = defaultdict(lambda: array("i"))
@@ -76,6 +78,7 @@ class Experience:
         self._entries.append(_Entry(source, looked_up, target, ngrams))
         self._lengths.append(len(source))
         if number & (number + 1) == 0:  # twice as many lessons align the old ones better
+            self._outdated |= self._examples
             self._examples.clear()
         self._count(number, 1)
         return number
@@ -120,12 +123,13 @@ class Experience:
     def _example(self, number: int) -> Example:
         if number not in self._examples:
             source, looked_up, target, ngrams = self._entries[number]
-            strengths = link(self._decoder, looked_up, target, self._company(number))
-            self._examples[number] = Example(
-                renderings(source, target, strengths),
-                ngrams,
-                expectations(target, self._decoder.word_model),
-            )
+            if old := self._outdated.pop(number, None):
+                starts, expected, clues = old.renderings.starts, old.expectations, old.clues
+            else:
+                starts, clues = phrase_starts(source), Clues.of(self._decoder, looked_up, target)
+                expected = expectations(target, self._decoder.word_model)
+            renderings = Renderings(starts, target, link(clues, self._company(number)))
+            self._examples[number] = Example(renderings, ngrams, expected, clues)
         return self._examples[number]
 
     def _company(self, number: int) -> Floats:
@@ -135,18 +139,21 @@ class Experience:
         stop, entry = min(stop, first + _COMPANY_WINDOW), self._entries[number]
 
         def occurrences(words: list[str], postings: dict[object, "array[int]"]) -> Floats:
+            numbers, lengths = array("i"), []
+            for each in map(postings.__getitem__, words):
+                inside = each[bisect_left(each, first) : bisect_left(each, stop)]
+                numbers += inside
+                lengths.append(len(inside))
             found = np.zeros((len(words), stop - first))
-            for row, word in zip(found, words):
-                numbers = postings[word]
-                numbers = numbers[bisect_left(numbers, first) : bisect_left(numbers, stop)]
-                row[np.array(numbers) - first] = 1
-            found = np.delete(found, number - first, axis=1)
-            found -= found.sum(axis=1, keepdims=True) / max(found.shape[1], 1)
-            return found / np.sqrt(np.einsum("ij,ij->i", found, found) + 1)[:, None]
+            found[np.arange(len(words)).repeat(lengths), np.array(numbers) - first] = 1
+            found[:, number - first] = 0
+            return found
 
         sources = occurrences(entry.source, self._with_source)
         targets = occurrences(entry.target, self._with_target)
-        return np.einsum("in,jn->ij", sources, targets).clip(0) ** 2
+        others, counts = max(stop - first - 1, 1), [sources.sum(axis=1), targets.sum(axis=1)]
+        covariances = sources @ targets.T - np.outer(*counts) / others
+        return covariances.clip(0) ** 2 / np.outer(*(n - n * n / others + 1 for n in counts))
 
 
 def _best(numbers: Ids, scores: Floats, count: int) -> list[int]:

@@ -89,9 +89,13 @@ def _nodes(decoder: Decoder, source: Source) -> Ids:
 def _find(taught: list[tuple[int, ...]], known: Candidates, words: Ids) -> Longs:
     """The rule of each source phrase and target words. New ones are numbered after the model's."""
     symbols, firsts = words.tolist(), known.rules.first_symbol.tolist()
+    beginnings = {pair[:2] for pair in taught}
     rules = {
-        (phrase, *symbols[firsts[rule] : firsts[rule + 1]]): rule
-        for rule, phrase in enumerate(known.node_of_rule.tolist())
+        (phrase, *symbols[first:stop]): rule
+        for rule, (phrase, first, stop) in enumerate(
+            zip(known.node_of_rule.tolist(), firsts, firsts[1:])
+        )
+        if first < stop and (phrase, symbols[first]) in beginnings
     }
     found = np.array([rules.get(pair, -1) for pair in taught], np.int64)
     found[found < 0] = len(known.node_of_rule) + np.arange(np.count_nonzero(found < 0))

@@ -67,7 +67,8 @@ def reward_model(
         counts = experience.counts(ngrams[length, at]) + np.bincount(places, boosts[ends], len(at))
         own = trust[level.contexts]
         ratios = own * counts / totals / expected[length, at] + (1 - own) * ratios[level.suffixes]
-        tables.append(_table(level, ratios, trust * np.isin(np.arange(len(trust)), level.contexts)))
+        is_context = np.bincount(level.contexts, minlength=len(trust)) > 0
+        tables.append(_table(level, ratios, trust * is_context))
         index = np.full(len(tokens), UNKNOWN)
         index[ends] = places
     return LanguageModel(pack(tables, 1), best_logps(tables), ORDER, vocabulary, Splitter(True))

@@ -12,7 +12,7 @@ from dragoman.translator.explanation import Translation
 from dragoman.translator.learning.adaptation import adapted
 from dragoman.translator.learning.experience import Experience
 from dragoman.translator.learning.lessons import Lesson, Notebook
-from dragoman.translator.learning.linking import link
+from dragoman.translator.learning.linking import Clues, link
 from dragoman.translator.learning.repair import Match, disobeyed, repair
 from dragoman.translator.sentences import Preparer, Sentence
 from dragoman.translator.texts import Texts
@@ -62,7 +62,7 @@ class Student:
         sentence, words = self._preparer.prepare(source), self._target_words(target)
         links = np.zeros((len(sentence.tokens), len(words)), np.bool_)
         if max(links.shape) <= MAX_WORDS:
-            links = link(self._decoder, sentence.source.words, words) > 0
+            links = link(Clues.of(self._decoder, sentence.source.words, words)) > 0
         return Match(self._texts.source_words(sentence.tokens), target, words, links)
 
     def _target_words(self, text: str) -> list[str]:

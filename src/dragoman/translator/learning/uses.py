@@ -28,7 +28,7 @@ def gather(
     seen: Counter[Phrase] = Counter()
     uses: dict[tuple[Phrase, Phrase], Use] = {}
     for example, closeness, recency in relevant:
-        for span in sorted(example.renderings.keys() & spans.keys()):
+        for span in sorted(example.renderings.starts.keys() & spans.keys()):
             phrase = spans[span]
             seen[phrase] += 1
             for rendering in example.renderings[span]:
