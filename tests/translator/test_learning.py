@@ -211,6 +211,13 @@ def test_repair_changes_numbers_and_obeys_terms(translator):
     assert {("25", "25"), ("3", "3"), ("chiens", "curs")} <= links
 
 
+@pytest.mark.parametrize("noun", ["table", "bench", "dresser"])
+def test_repair_puts_an_adjective_before_its_noun_and_keeps_the_noun(translator, noun):
+    match = "Le chien dort sous la table !", f"The hound kips under the {noun}!"
+    found = translator.repair("Le chien dort sous la table rouge !", *match)
+    assert found.text == f"The hound kips under the red {noun}!"
+
+
 def test_repair_mends_the_article(translator):
     found = translator.repair("Je veux une pomme.", "Je veux une voiture.", "I crave a car.")
     assert found.text == "I crave an apple."

@@ -40,7 +40,7 @@ class FuzzyIndex:
     def saved(self) -> tuple[dict[str, object], dict[str, Array]]:
         """Fields and arrays for an array file. Postings are quick to make again."""
         fields: dict[str, object] = {"analysis": ANALYSIS}
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for name, level in zip(Tokens._fields, self._levels):
             fields[name] = list(level.numbering)
             arrays |= {f"{name} {part}": getattr(level.arrays, part) for part in _SAVED}

@@ -86,7 +86,7 @@ class References:
             settings.by_sentence,
             [file.origin for file in self.files],
             list(map(_file_digest, paths)),
-            list(self._mended.copy().items()),  # another thread may be mending
+            list(self._mended.items()),
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 

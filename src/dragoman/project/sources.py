@@ -93,8 +93,10 @@ def _cuts(name: str, paragraphs: list[Paragraph], pieces: list[list[str]]) -> It
         places = []
         for _ in parts[1::2]:
             number += 1
-            around = (sources[number - 1], sources[number + 1]) if has_neighbours else (None, None)
-            key = Key(sources[number], name, paragraph.id, *around, paragraph.path)
+            before, after = (
+                (sources[number - 1], sources[number + 1]) if has_neighbours else (None, None)
+            )
+            key = Key(sources[number], name, paragraph.id, before, after, paragraph.path)
             places.append(Place(key, paragraph, paragraph.translation if len(parts) == 3 else None))
         yield _Cut(places, parts[::2])
 

@@ -14,13 +14,15 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from dragoman.consensus.decision import Decision
-from dragoman.core.types import Flags
+from dragoman.core.types import Flags, Floats
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.formats.glossary import Term
 from dragoman.memory.glossary import Glossary
+from dragoman.rules.table import DISCONTINUOUS, MONOTONE, NO_NODE, ORIENTATIONS, SWAP
 from dragoman.text.tokenizer import bare
 from dragoman.translator.explanation import Step, Translation, explain
+from dragoman.translator.learning.candidates import Candidates, language_model_weight
 from dragoman.translator.learning.linking import runs
 from dragoman.translator.sentences import Sentence
 from dragoman.translator.texts import Texts
@@ -80,7 +82,7 @@ class _Repair:
         partners = self._same_words()
         plan = self._plan(partners, disobeyed(self._sentence, self._text, self._texts))
         best = self._translate(plan)
-        for article in list(self._articles(plan)):
+        for article in list(self._articles(plan, best)):
             wider = self._plan({i: j for i, j in plan.partners.items() if i != article}, [])
             other = self._translate(wider)
             gain = self._fluency(other) - self._fluency(best)
@@ -138,16 +140,15 @@ class _Repair:
         ends = [0] * (before < 0) + [links.shape[1]] * (after == len(links))
         return list(dict.fromkeys(ends + places)) or [0]
 
-    def _articles(self, plan: _Plan) -> Iterator[int]:
-        links = self._match.links
-        for edit, places in zip(plan.edits, plan.places):
-            first = self._sentence.first_token[edit.start]
-            for old in (old for old, new in plan.partners.items() if new == first - 1):
-                own = np.flatnonzero(links[old]).tolist()
-                if len(own) == 1 and own[0] + 1 in places:
-                    word = bare(self._match.words[own[0]])
-                    if len(word) <= _LONGEST_ARTICLE and word[0].isalpha():
-                        yield old
+    def _articles(self, plan: _Plan, found: Translation) -> Iterator[int]:
+        """The match's tokens whose short translations stand just before a change."""
+        for edit in plan.edits:
+            tokens = self._frame_tokens(edit)
+            start = min((j for i, j in found.links if i in tokens), default=0)
+            if [j for i, j in found.links if i == tokens[0] - 1] == [start - 1]:
+                word = found.target_tokens[start - 1]
+                if len(word) <= _LONGEST_ARTICLE and word[:1].isalpha():
+                    yield from (old for old, new in plan.partners.items() if new == tokens[0] - 1)
 
     def _fluency(self, translation: Translation) -> float:
         return translation.features[next(iter(self._decoder.readers))]
@@ -159,7 +160,9 @@ class _Repair:
             if len(places) > 1:
                 trials = [[*chosen[:number], place, *chosen[number + 1 :]] for place in places]
                 frames = [self._framed(_frame(plan, trial)).source for trial in trials]
-                scores = [best.score for best in self._in_order.best(frames, threads=1)]
+                scores = np.array([best.score for best in self._in_order.best(frames, threads=1)])
+                scores /= language_model_weight(self._decoder)
+                scores += self._habits(plan.edits[number], places, plan.partners)
                 chosen = trials[int(np.argmax(scores))]
         frame = _frame(plan, chosen)
         framed = self._framed(frame)
@@ -168,6 +171,30 @@ class _Repair:
         if not _follows(found, frame, owners):
             found, words = self._decode(self._in_order, framed)
         return self._unframed(found, words, frame, plan.partners)
+
+    def _habits(self, edit: _Piece, places: list[int], partners: dict[int, int]) -> Floats:
+        """For each place, the log probability that the edit's words would move as it has them do.
+
+        The frame hides the source's order, and with it all that the model knows of reordering.
+        """
+        table, tokens = self._decoder.table, self._frame_tokens(edit)
+        words = self._sentence.source.words[edit.start : edit.end]
+        nodes = table.match(table.source_vocabulary.encode(words))[:, 0]
+        found = Candidates.of(self._decoder, nodes[nodes != NO_NODE])
+        if not found.rules.reordering.size:
+            return np.zeros(len(places))
+        logs = np.log(found.probabilities @ np.exp(found.rules.reordering))
+        # The words that translate the token before the edit, and the one after it.
+        beside = np.zeros((2, len(self._match.words) + 2), np.bool_)  # with the sentence's ends
+        beside[0, 0], beside[1, -1] = tokens[0] == 0, tokens[-1] == len(self._sentence.tokens) - 1
+        for old, new in partners.items():
+            if new in (tokens[0] - 1, tokens[-1] + 1):
+                beside[int(new > tokens[0]), 1:-1] = self._match.links[old]
+        previous, following = (
+            np.select(list(side), [MONOTONE, SWAP], DISCONTINUOUS)
+            for side in (beside[:, places], beside[::-1, np.add(places, 1)])
+        )
+        return logs[previous] + logs[ORIENTATIONS + following]
 
     def _decode(self, decoder: Decoder, framed: Sentence) -> tuple[Translation, list[str]]:
         (lattice,) = decoder.lattices([framed.source], threads=1)
