@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman import __version__
+from dragoman.core.version import VERSION
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.units import Unit
 from dragoman.formats.tags import refit, without_tags
@@ -81,7 +81,7 @@ class References:
         settings = self._settings
         paths = [*(file.path for file in self.files), *filter(None, [settings.rules])]
         facts = (
-            __version__,
+            VERSION,
             settings.languages,
             settings.by_sentence,
             [file.origin for file in self.files],
