@@ -123,7 +123,7 @@ def train(
         memory=memory,
         scheduler=scheduler,
         beside=output,
-    ).save(output, threads)
+    ).save(output, threads, memory=memory)
 
 
 @app.command()

@@ -20,6 +20,18 @@ class Parcel(NamedTuple):
         return Parcel(self.rows[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
+def deal(rows: Array, homes: Array, tasks: int) -> Parcel:
+    """Rows for the task that is each one's home. Those of one task keep their order.
+
+    >>> deal(np.array([5, 6, 7]), np.array([2, 0, 2]), 3)
+    Parcel(rows=array([6, 5, 7]), offsets=array([0, 1, 1, 3]))
+    """
+    order = homes.astype(np.min_scalar_type(tasks)).argsort(
+        kind="stable"
+    )  # narrow, for a radix sort
+    return Parcel(rows.take(order, axis=0), offsets_from(np.bincount(homes, minlength=tasks)))
+
+
 def collect(senders: Sequence[Sequence[Parcel]], task: int) -> list[Parcel]:
     """What one task receives, when each sender has a parcel of each kind.
 

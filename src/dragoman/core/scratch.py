@@ -3,13 +3,14 @@
 The files have no names, so they vanish with their last array, even if the process is killed.
 """
 
-import mmap
+import math
 import pickle
 import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -17,6 +18,7 @@ import numpy as np
 import psutil
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.mappings import SharedMapping
 from dragoman.core.types import Array
 
 Value = TypeVar("Value")
@@ -32,7 +34,7 @@ class _File:
     def __init__(self, file: IO[bytes], size: int) -> None:
         file.truncate(size)
         self.file, self.used = file, 0
-        self.mapping = mmap.mmap(file.fileno(), size)
+        self.mapping = SharedMapping(file.fileno(), size)
         weakref.finalize(self, file.close)
 
     def append(self, data: Any) -> memoryview:
@@ -52,7 +54,7 @@ class Scratch:
         self.folder, self.room, self.resident = folder, room, resident
         self.spilled = 0  # bytes written so far
         self._kept: dict[int, int] = {}  # the sizes of live arrays, by their `id`
-        self._mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+        self._mappings: weakref.WeakSet[SharedMapping] = weakref.WeakSet()
         self._file: _File | None = None
         self._lock = threading.RLock()
 
@@ -71,8 +73,13 @@ class Scratch:
             with self._naming_failures():
                 return pickle.loads(skeleton, buffers=[self._append(view) for view in views])
 
-    def concatenate(self, parts: Iterable[Array]) -> Array:
-        """Like `np.concatenate`, for at least one part. Each is read once, and then let go."""
+    def concatenate(self, parts: Iterable[Array], length: int | None = None) -> Array:
+        """Like `np.concatenate`, for at least one part. Each is read once, and then let go.
+
+        Knowing the `length` of the result halves the memory that this takes.
+        """
+        if length is not None:
+            return self._fill(iter(parts), length)
         parts, taken, size = iter(parts), [], 0
         for part in parts:
             taken.append(part)
@@ -85,9 +92,9 @@ class Scratch:
         """If the process is too large, hand mapped pages back to the system's file cache."""
         if self.spilled and psutil.Process().memory_info().rss > self.resident:
             with self._lock:
-                mappings = list(self._mappings) if hasattr(mmap, "MADV_DONTNEED") else []
+                mappings = list(self._mappings)
             for mapping in mappings:
-                mapping.madvise(mmap.MADV_DONTNEED)
+                mapping.release()
 
     def _has_room(self, size: int) -> bool:
         return sum(self._kept.copy().values()) + size <= self.room or not size
@@ -107,6 +114,17 @@ class Scratch:
         self.spilled += len(data)
         return mapped
 
+    def _fill(self, parts: Iterator[Array], length: int) -> Array:
+        first = next(parts)
+        shape, filled = (length, *first.shape[1:]), 0
+        if not self._has_room(math.prod(shape) * first.itemsize):
+            return self._concatenate_in_file([first], parts)
+        joined = self._count(np.empty(shape, first.dtype))
+        for part in chain([first], parts):
+            joined[filled : filled + len(part)] = part
+            filled += len(part)
+        return joined[:filled]
+
     def _concatenate_in_file(self, taken: list[Array], rest: Iterator[Array]) -> Array:
         dtype, row = taken[0].dtype, taken[0].shape[1:]
         taken.reverse()
@@ -116,7 +134,7 @@ class Scratch:
                 self.spilled += part.nbytes
                 self.trim()
             file.flush()
-            mapping = mmap.mmap(file.fileno(), 0)
+            mapping = SharedMapping(file.fileno(), 0)
         with self._lock:
             self._mappings.add(mapping)
         return np.frombuffer(mapping, dtype).reshape(-1, *row)

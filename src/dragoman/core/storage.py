@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.mappings import release
 from dragoman.core.output import atomic_file
 from dragoman.core.types import Array, StrPath
 
@@ -27,6 +28,7 @@ Value = TypeVar("Value")
 MAGIC = b"DRAGOMAN"
 _PREAMBLE_BYTES = len(MAGIC) + 8
 _ALIGNMENT = 64
+_BYTES_PER_WRITE = 1 << 26
 _NUMERIC = re.compile(r"[<>|][biuf]\d+")
 
 
@@ -100,7 +102,10 @@ def save_arrays(
     with atomic_file(path) as file:
         file.write(MAGIC + len(header).to_bytes(8, "little") + header)
         for array in arrays.values():
-            file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+            for start in range(0, len(content), _BYTES_PER_WRITE):
+                file.write(content[start : start + _BYTES_PER_WRITE])
+                release(array)
             file.write(bytes(_aligned(array.nbytes) - array.nbytes))
 
 

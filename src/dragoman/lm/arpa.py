@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain, groupby
 from operator import itemgetter
@@ -14,12 +14,11 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks
 from dragoman.core.output import open_output
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Floats, Singles, StrPath
+from dragoman.core.types import Singles, StrPath
 from dragoman.lm.arpa_entries import (
     BAD_NUMBER,
     EXTRA_FIELD,
     LN_10,
-    LOG10_OF_ZERO,
     TOO_FEW_WORDS,
     UNLISTED_WORD,
     Entries,
@@ -28,7 +27,7 @@ from dragoman.lm.arpa_entries import (
 from dragoman.lm.automaton import MAX_WORDS, Table
 from dragoman.lm.encoding import Lexicon, new_lexicon
 from dragoman.lm.indexing import index_ngrams
-from dragoman.lm.printing import Printer
+from dragoman.lm.listing import Listing
 from dragoman.lm.query import BEGIN_WORD, END_WORD, MAX_ORDER, SPECIAL_WORDS, UNKNOWN_WORD
 from dragoman.lm.splitting import Splitter
 from dragoman.text.vocabulary import Vocabulary
@@ -49,26 +48,14 @@ _PROBLEMS = {
 log = logging.getLogger(__name__)
 
 
-def write_arpa(
-    path: StrPath,
-    tables: Sequence[Table],
-    vocabulary: Vocabulary,
-    splitter: Splitter,
-    threads: int | None = None,
-) -> None:
-    printer = Printer(vocabulary, threads)
+def write_arpa(path: StrPath, listing: Listing, splitter: Splitter) -> None:
     header = [] if splitter == _PLAIN else [_SETTINGS_COMMENT + json.dumps(asdict(splitter))]
-    header += ["\\data\\", *(f"ngram {n}={len(table.logps)}" for n, table in enumerate(tables, 1))]
+    header += ["\\data\\", *(f"ngram {n}={size}" for n, size in enumerate(listing.sizes, 1))]
     with open_output(path) as file:
         file.write(("\n".join(header) + "\n").encode())
-        for length, table in enumerate(tables, 1):
-            logps = _to_log10(table.logps)
-            if length == 1:
-                logps[BEGIN_WORD] = 0  # as KenLM writes it; no reader uses it
-            backoffs = _to_log10(tables[length].backoffs) if length < len(tables) else None
-            levels = [shorter.level for shorter in tables[:length]]
+        for length, blocks in enumerate(listing.sections(), 1):
             file.write(f"\n\\{length}-grams:\n".encode())
-            file.writelines(printer.lines(levels, np.arange(len(logps)), logps, backoffs))
+            file.writelines(blocks)
         file.write(b"\n\\end\\\n")
 
 
@@ -246,10 +233,3 @@ def _mend_special_words(logps: Singles, path: StrPath) -> None:
             message = "%s has no %s; giving it a log10 probability of %d."
             log.warning(message, path, SPECIAL_WORDS[word], _MISSING_LOG10)
             logps[word] = _MISSING_LOG10 * LN_10
-
-
-def _to_log10(logarithms: Singles) -> Floats:
-    log10s = logarithms.astype(np.float64)
-    log10s /= LN_10
-    log10s[log10s == -np.inf] = LOG10_OF_ZERO
-    return log10s

@@ -1,4 +1,4 @@
-"""Between back-off tables, which smoothers and ARPA files give, and the automaton of `query`."""
+"""From back-off tables, which smoothers and ARPA files give, to the automaton of `query`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.intrinsics import float_from_bits, prefetch
-from dragoman.core.ragged import are_within, offsets_from, shards
+from dragoman.core.intrinsics import prefetch
+from dragoman.core.ragged import offsets_from, shards
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.lm.query import (
@@ -17,7 +17,6 @@ from dragoman.lm.query import (
     EMPTY_SLOT,
     HEADER_SIZE,
     LENGTH_BITS,
-    LENGTH_MASK,
     LOGP,
     MAX_LISTED_ARCS,
     MAX_STATE,
@@ -26,8 +25,6 @@ from dragoman.lm.query import (
     SUFFIX,
     WORD,
     first_slot,
-    is_record,
-    slot_count,
 )
 from dragoman.text.ngrams import Level
 
@@ -137,37 +134,6 @@ def raise_bounds(best: Singles, largest_backoff: float, words: Array, logps: Sin
     np.maximum.at(best, words, logps)
 
 
-def unpack(model: Ids, order: int, words: int) -> list[Table]:
-    """The tables of an automaton, to be spelled out: their n-grams are grouped by context but
-    not sorted, and their suffixes are left empty.
-    """
-    tables = []
-    states, room = np.zeros(1, np.int32), len(model) // ARC_SIZE
-    for length in range(order):
-        level = Level(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(0, np.int32))
-        table = Table(level, np.empty(room, np.float32), np.zeros(len(states), np.float32))
-        next_states = np.empty(room, np.int32)
-        size = _read(model, states, length, table, next_states)
-        level = level._replace(contexts=level.contexts[:size], words=level.words[:size])
-        table = table._replace(level=level, logps=table.logps[:size])
-        is_sound = size >= 0 and are_within(level.words, words)
-        if not (is_sound and _are_logarithms(table.logps) and _are_logarithms(table.backoffs)):
-            raise damaged_model()
-        tables.append(table)
-        states, room = next_states[:size], room - size
-    if not np.array_equal(tables[0].level.words, np.arange(words)):
-        raise damaged_model()
-    return tables
-
-
-def damaged_model() -> DragomanError:
-    return DragomanError("the language model is damaged; copy it again, or train again")
-
-
-def _are_logarithms(values: Singles) -> bool:
-    return bool(((np.abs(values) < MAX_LOGARITHM) | (values == -np.inf)).all())
-
-
 @kernel(inline=True)
 def _record_size(records: Records, context: int) -> int:
     """Zero for a context that cannot change a score."""
@@ -224,25 +190,3 @@ def _write(model: Ids, records: Records, arcs: Arcs, start: int, stop: int) -> N
             model[base + ARC_SIZE * slot + WORD] = arcs.words[arc]
             model[base + ARC_SIZE * slot + LOGP] = arcs.logps[arc]
             model[base + ARC_SIZE * slot + NEXT] = arcs.next_states[arc]
-
-
-@kernel
-def _read(model: Ids, states: Ids, length: int, table: Table, next_states: Ids) -> int:
-    """Fill a table from the states that are contexts of this length; its size, or -1 if too big."""
-    size, slots_left = 0, len(next_states)
-    for context in range(len(states)):
-        prefetch(model, states[min(context + _LOOK_AHEAD, len(states) - 1)])
-        state = states[context] & MAX_STATE
-        if not is_record(model, state) or model[state + SHAPE] & LENGTH_MASK != length:
-            continue
-        table.backoffs[context] = float_from_bits(model[state + BACKOFF])
-        slots_left -= slot_count(model, state)
-        if slots_left < 0:
-            return -1
-        for slot in range(slot_count(model, state)):
-            arc = state + HEADER_SIZE + ARC_SIZE * slot
-            table.level.contexts[size], table.level.words[size] = context, model[arc + WORD]
-            table.logps[size] = float_from_bits(model[arc + LOGP])
-            next_states[size] = model[arc + NEXT]
-            size += model[arc + WORD] != EMPTY_SLOT
-    return size

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.core.parcels import Parcel
-from dragoman.core.ragged import offsets_from
+from dragoman.core.parcels import Parcel, deal
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.lm.automaton import Arcs, Records, place, write
 from dragoman.lm.encoding import mark
@@ -25,6 +24,10 @@ class Plan(NamedTuple):
     packing: Packing
     smoother: Smoother
     homes: Array  # (words,) uint16: the bucket of each word; for `</s>`, the number of buckets
+
+    @property
+    def buckets(self) -> int:
+        return int(self.homes[END_WORD])
 
 
 class Placed(NamedTuple):
@@ -91,7 +94,7 @@ def lay_out(plan: Plan, received: list[Parcel]) -> tuple[Placed, list[Parcel], S
         if length > 2:  # the second-to-last word is the suffix's
             homes = homes.take(suffixes[length])
         wanted = asked[length - 1]
-        parcels.append(_by_home(states[length][wanted], homes[wanted], plan.homes[END_WORD]))
+        parcels.append(deal(states[length][wanted], homes[wanted], plan.buckets))
     summary = Summary(
         size - 1,
         max(len(tally.suffixes) for tally in bucket.tallies),
@@ -144,11 +147,6 @@ def shifted(states: Ids, shifts: Array) -> Ids:
 def _survivors(smoother: Smoother, layer: Layer) -> Array | slice:
     threshold = smoother.threshold(layer.length)
     return np.flatnonzero(layer.counts > threshold) if threshold else slice(None)
-
-
-def _by_home(states: Ids, homes: Array, buckets: int) -> Parcel:
-    offsets = offsets_from(np.bincount(homes, minlength=buckets))
-    return Parcel(states.take(homes.argsort(kind="stable")), offsets)
 
 
 def _targets(parcel: Parcel, homes: Array, whole: Whole) -> Ids:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import open_output
 from dragoman.core.progress import stage
+from dragoman.core.threads import parallel_map
 from dragoman.core.types import Longs, StrPath
 from dragoman.core.workers import Workers
 from dragoman.lm.encoding import mark
 from dragoman.lm.estimation import SMALLEST_SHARD
 from dragoman.lm.indexing import index_ngrams
 from dragoman.lm.merging import merge_windows
-from dragoman.lm.printing import Printer
+from dragoman.lm.printing import LINES_PER_BLOCK, Printer
 from dragoman.lm.query import BEGIN_WORD, END_WORD, SPECIAL_WORDS
 from dragoman.lm.settings import Markers
 from dragoman.lm.smoothing import Layer
@@ -25,7 +27,7 @@ from dragoman.text.corpus import Corpus
 from dragoman.text.ngrams import Level, spell, unigram_level
 from dragoman.text.vocabulary import Vocabulary
 
-MAX_COUNT = 1 << 53  # counts are summed as floats
+MAX_COUNT = 10**11 - 1  # as many digits as the printer takes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,11 +132,22 @@ class NgramCounts:
 
     def save(self, path: StrPath, threads: int | None = None) -> None:
         """Write a line for each n-gram that occurs: its words, a tab and its count."""
-        printer = Printer(self.vocabulary, threads)
+        printer = Printer(self.vocabulary)
+
+        def lines(task: tuple[int, int]) -> list[memoryview]:
+            length, start = task
+            counts = self.counts[length - 1]
+            seen = start + np.flatnonzero(counts[start : start + LINES_PER_BLOCK])
+            ngrams = spell(self.levels[:length], seen)
+            return printer.blocks(ngrams, np.empty(0), counts[seen].astype(np.float64))
+
+        tasks = [
+            (length, start)
+            for length, counts in enumerate(self.counts, 1)
+            for start in range(0, len(counts), LINES_PER_BLOCK)
+        ]
         with open_output(path) as file:
-            for length, counts in enumerate(self.counts, 1):
-                seen = np.flatnonzero(counts)
-                file.writelines(printer.lines(self.levels[:length], seen, after=counts))
+            file.writelines(chain.from_iterable(parallel_map(lines, tasks, threads)))
 
     def layers(self) -> list[Layer]:
         """The counts as a smoother takes them."""

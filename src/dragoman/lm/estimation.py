@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragoman.core.progress import stage
-from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.core.workers import Held, Workers
 from dragoman.lm.automaton import Arcs, Records, Table, check_size, raise_bounds, write
@@ -94,7 +94,8 @@ def estimate(
                 np.maximum(largest_backoffs, stretch.largest_backoffs, out=largest_backoffs)
                 yield stretch.fields
 
-        automaton, bounds = workers.scratch.concatenate(parts()), unigrams.logps.copy()
+        size = HEADER_SIZE + ARC_SIZE * words + sum(each.fields for each in layout.summaries)
+        automaton, bounds = workers.scratch.concatenate(parts(), size), unigrams.logps.copy()
         for backoff, logps in zip(largest_backoffs.tolist(), best):
             raise_bounds(bounds, backoff, unigrams.level.words, logps)
     return automaton, bounds
@@ -104,11 +105,10 @@ def assign_homes(counts: Longs) -> Array:
     """Buckets of words with about as many tokens each. A very common word has one to itself."""
     followed = counts * (np.arange(len(counts)) != END_WORD)
     size = _bucket_size(int(followed.sum()), len(counts))
-    firsts = {first for first, _ in shards(offsets_from(followed), size)}
-    firsts.update(np.flatnonzero(followed > size).tolist())
-    sizes = np.diff([*sorted(firsts), len(counts)])
-    homes = np.arange(len(sizes), dtype=np.uint16).repeat(sizes)
-    homes[END_WORD] = len(sizes)
+    before = offsets_from(followed)[:-1]
+    opens = (np.diff(before // size, prepend=0) > 0) | (followed > size)
+    homes = np.cumsum(opens & (before > 0) & (followed > 0), dtype=np.uint16)
+    homes[END_WORD] = homes[-1] + 1
     return homes
 
 
@@ -122,7 +122,7 @@ def _scaled(smallest: int, tokens: int) -> int:
 
 
 def _count(text: MarkedText, plan: Plan, workers: Workers) -> _Layout:
-    buckets, words = int(plan.homes[END_WORD]), len(plan.homes)
+    buckets, words = plan.buckets, len(plan.homes)
     size = max(SMALLEST_SHARD, _scaled(SMALLEST_SHARD, int(text.counts.sum())))
     memory = size * (24 + 8 * plan.packing.lanes)
     sent, sizes = workers.hold_each(

@@ -23,11 +23,13 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Ids, Singles, StrPath
 from dragoman.core.workers import Workers
 from dragoman.lm.arpa import read_arpa, write_arpa
-from dragoman.lm.automaton import Table, best_logps, damaged_model, pack, unpack
+from dragoman.lm.automaton import Table, best_logps, pack
 from dragoman.lm.counts import NgramCounts
 from dragoman.lm.encoding import Lexicon, between_markers, encode_block, new_lexicon, to_bytes
 from dragoman.lm.estimation import estimate
+from dragoman.lm.listing import Listing
 from dragoman.lm.perplexity import Perplexity
+from dragoman.lm.printing import Printer
 from dragoman.lm.query import (
     ARC_SIZE,
     BEGIN_WORD,
@@ -51,6 +53,7 @@ from dragoman.lm.settings import Markers, Smoothing
 from dragoman.lm.smoothing import Smoother
 from dragoman.lm.splitting import Batch, Sentence, Splitter, Text, small_batches
 from dragoman.lm.training_text import MarkedText, WordChoice, check_order, read_training_text
+from dragoman.lm.unpacking import damaged_model, unpack
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
@@ -186,11 +189,12 @@ class LanguageModel:
             raise damaged(path, "settings")
         return cls(arrays, bounds, order, Vocabulary(words), splitter)
 
-    def save(self, path: StrPath, threads: int | None = None) -> None:
+    def save(self, path: StrPath, threads: int | None = None, *, memory: Memory = None) -> None:
         """Write ARPA if the name ends in `.arpa` or `.gz`, or is `-`; otherwise the binary form."""
         if str(path) == "-" or is_gzipped(path) or str(path).lower().endswith(".arpa"):
             with stage("Writing the ARPA file"):
-                write_arpa(path, self.tables(), self.vocabulary, self.splitter, threads)
+                printer, workers = Printer(self.vocabulary), Workers(threads, memory, path)
+                write_arpa(path, Listing(self.arrays, self.order, printer, workers), self.splitter)
         else:
             fields = {"order": self.order, **asdict(self.splitter), "words": self.vocabulary.words}
             save_arrays(path, FORMAT, fields, {"automaton": self.arrays, "bounds": self._bounds})

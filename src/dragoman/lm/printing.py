@@ -1,23 +1,20 @@
 """Printing n-grams with their numbers, for ARPA and count files."""
 
 import re
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Bytes, Floats, Ids, Longs
+from dragoman.core.types import Bytes, Floats, Ids, Longs
 from dragoman.lm.encoding import spell_out
-from dragoman.text.ngrams import Level, spell
 from dragoman.text.vocabulary import Vocabulary
 
 _DECIMALS = 7
 _SCALE = 10**_DECIMALS
 _NUMBER_BYTES = 24  # a sign, eleven digits, a point, the decimals and a separator, with some spare
-_LINES_PER_TASK = 1 << 15
+LINES_PER_BLOCK = 1 << 15
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 _SEPARATOR = re.compile(r"[ \t\r\n]")
 
@@ -30,7 +27,7 @@ class _Spellings(NamedTuple):
 class Printer:
     """Prints the n-grams of one vocabulary."""
 
-    def __init__(self, vocabulary: Vocabulary, threads: int | None = None) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
         if "" in vocabulary or _SEPARATOR.search("".join(vocabulary.words)):
             word = next(word for word in vocabulary.words if not word or _SEPARATOR.search(word))
             raise DragomanError(
@@ -39,28 +36,18 @@ class Printer:
             )
         self._spellings = _Spellings(*spell_out(vocabulary.words))
         self._sizes = np.diff(self._spellings.offsets)
-        self._threads = threads
+        self.words = len(vocabulary)
 
-    def lines(
-        self,
-        levels: Sequence[Level],
-        ngrams: Array,
-        before: Array | None = None,
-        after: Array | None = None,
-    ) -> Iterator[memoryview]:
-        """Blocks of `before TAB words TAB after` for these n-grams of the last level."""
-
-        def block(start: int) -> memoryview:
-            some = ngrams[start : start + _LINES_PER_TASK]
-            rows = spell(levels, some)
-            first, last = (
-                np.empty(0) if numbers is None else numbers.take(some).astype(np.float64)
-                for numbers in (before, after)
-            )
+    def blocks(self, ngrams: Ids, before: Floats, after: Floats) -> list[memoryview]:
+        """Lines of `before TAB words TAB after` for rows of words. Either column may be empty."""
+        blocks = []
+        for start in range(0, len(ngrams), LINES_PER_BLOCK):
+            some = slice(start, start + LINES_PER_BLOCK)
+            rows = np.ascontiguousarray(ngrams[some])
             text = np.empty(self._sizes.take(rows).sum() + 2 * _NUMBER_BYTES * len(rows), np.uint8)
-            return text[: _print_lines(rows, first, last, self._spellings, text)].data
-
-        return parallel_map(block, range(0, len(ngrams), _LINES_PER_TASK), self._threads)
+            size = _print_lines(rows, before[some], after[some], self._spellings, text)
+            blocks.append(text[:size].data)
+        return blocks
 
 
 @kernel

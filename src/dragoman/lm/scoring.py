@@ -8,7 +8,6 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.types import Bytes, Floats, Ids, Longs, Singles
-from dragoman.lm.automaton import damaged_model
 from dragoman.lm.encoding import Lexicon, read_word
 from dragoman.lm.query import (
     ARC_SIZE,
@@ -28,6 +27,7 @@ from dragoman.lm.query import (
     prefetch_state,
     slot_count,
 )
+from dragoman.lm.unpacking import damaged_model
 from dragoman.text.reading import is_space
 
 _LANES = 16
