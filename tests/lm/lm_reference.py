@@ -1,6 +1,7 @@
 """Slow, literal definitions to test against."""
 
 import math
+import random
 from collections import Counter
 from functools import cache
 
@@ -11,6 +12,11 @@ LN_10 = math.log(10)
 
 sentences = st.lists(st.sampled_from("abcdefg"), max_size=7)
 corpora = st.lists(sentences, min_size=1, max_size=25).filter(any)
+
+
+def zipf_text(lines=600):
+    chance = random.Random(0)
+    return [[f"w{int(chance.paretovariate(0.5))}" for _ in range(8)] for _ in range(lines)]
 
 
 def ngram_counts(rows, order):

@@ -1,5 +1,4 @@
 import math
-import random
 import shutil
 import subprocess
 import tracemalloc
@@ -17,14 +16,10 @@ from lm.lm_reference import (
     sentences,
     textbook,
     total_after,
+    zipf_text,
 )
 
 from dragoman import LanguageModel, NgramCounts
-
-
-def zipf_text(lines=600):
-    chance = random.Random(0)
-    return [[f"w{int(chance.paretovariate(0.5))}" for _ in range(8)] for _ in range(lines)]
 
 
 def entries_of(model, folder):

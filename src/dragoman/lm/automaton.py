@@ -113,9 +113,12 @@ def write(model: Ids, records: Records, arcs: Arcs, threads: int | None = 1) -> 
 
 
 def check_size(fields: int, words: int = 0) -> None:
-    if fields > MAX_STATE or words > MAX_WORDS:
+    if words > MAX_WORDS:
+        raise DragomanError(f"a model holds at most {MAX_WORDS:,} words; use --max-words")
+    if fields > MAX_STATE:
         raise DragomanError(
-            f"the model would exceed 8 GB or {MAX_WORDS:,} words; prune it, or lower its order"
+            f"the model would take {4 * fields / 2**30:.1f} GB, and the limit is 8 GB; "
+            "prune it, or lower its order"
         )
 
 

@@ -30,7 +30,7 @@ from dragoman.lm.buckets import (
     shifted,
     write_bucket,
 )
-from dragoman.lm.query import ARC_SIZE, BEGIN_WORD, END_WORD, HEADER_SIZE
+from dragoman.lm.query import ARC_SIZE, BEGIN_WORD, END_WORD, HEADER_SIZE, SPECIAL_WORDS
 from dragoman.lm.smoothing import Layer, Smoother
 from dragoman.lm.training_text import MarkedText
 from dragoman.lm.windows import Packing
@@ -57,16 +57,20 @@ class _Layout(NamedTuple):
     summaries: list[Summary]
 
 
-def estimation_needs(word_counts: Longs, order: int, *, pruned: bool = False) -> Needs:
-    """About what a model of ordinary text takes. The finished model is part of `disk`."""
-    tokens, words = int(word_counts.sum()), len(word_counts) + END_WORD + 1
-    packing = Packing.of(order, words)
+def estimation_needs(
+    word_counts: Longs, order: int, *, pruned: bool = False, distinct: float = 0.75
+) -> Needs:
+    """About what a model takes. The finished one is part of `disk`.
+
+    `distinct` is the share of a shard's longest n-grams that are not repeats; by default, of prose.
+    """
+    tokens, words = int(word_counts.sum()), len(word_counts) + len(SPECIAL_WORDS)
+    packing, share = Packing.of(order, words), distinct * (order > 1)
     largest = max(int(word_counts.max(initial=0)), min(tokens, _bucket_size(tokens, words)))
-    # Common words come in stock phrases: half of their windows, or fewer, are distinct.
-    task = _merging_bytes(largest // 2, packing, words) if order > 1 else 0
-    ngrams = tokens * (order - 1) // 4
-    disk = tokens * 3 * packing.lanes * (order > 1) + ngrams * (12 if pruned else 30)
-    return Needs(task, words * (64 + 4 * order), disk)
+    # Each window brings about half an n-gram of each length that no other has.
+    by_window = max(4 * packing.lanes, (order - 1) * (4 if pruned else 11)) + (order - 1) * 4
+    task = _merging_bytes(int(share * largest), packing, words)
+    return Needs(task, words * (64 + 4 * order), int(share * tokens * by_window))
 
 
 def estimate(
@@ -75,9 +79,8 @@ def estimate(
     """The automaton, and for each word a log probability that no context exceeds."""
     words = len(text.counts)
     check_size(0, words)
-    needs = estimation_needs(text.counts[END_WORD + 1 :], order, pruned=any(smoother.prune))
-    workers.require(_JOB, needs.task_memory, own=needs.own, disk=needs.disk)
     plan = Plan(Packing.of(order, words), smoother, assign_homes(text.counts))
+    _require(text, plan, workers)
     with stage("Counting n-grams"):
         layout = _count(text, plan, workers) if order > 1 else _Layout([], [], [])
     with stage("Smoothing"):
@@ -113,17 +116,31 @@ def assign_homes(counts: Longs) -> Array:
 
 
 def _bucket_size(tokens: int, words: int) -> int:
-    """Small enough for the cache, unless the pieces that shards send would be too many."""
+    """Tokens: few enough for the cache, but worth a few passes over the vocabulary."""
     return max(SMALLEST_BUCKET, _scaled(SMALLEST_BUCKET, tokens), min(words, 8 * SMALLEST_BUCKET))
 
 
+def _shard_size(text: MarkedText) -> int:
+    return max(SMALLEST_SHARD, _scaled(SMALLEST_SHARD, int(text.counts.sum())))
+
+
 def _scaled(smallest: int, tokens: int) -> int:
+    """Shards and buckets grow as the root of the text, so the pieces between them stay large."""
     return math.isqrt(smallest * tokens // 16)
+
+
+def _require(text: MarkedText, plan: Plan, workers: Workers) -> None:
+    """Refuse at once what the start of the text shows to be too much. Later steps know exactly."""
+    tokens, offsets = sample = next(text.shards(_shard_size(text) // 4 + 1))
+    distinct = count_shard(plan, text.new_ids, sample)[1].sum() / (len(tokens) + len(offsets))
+    counts, pruned = text.counts[len(SPECIAL_WORDS) :], any(plan.smoother.prune)
+    needs = estimation_needs(counts, plan.packing.order, pruned=pruned, distinct=distinct)
+    workers.require(_JOB, needs.task_memory, own=needs.own, disk=needs.disk)
 
 
 def _count(text: MarkedText, plan: Plan, workers: Workers) -> _Layout:
     buckets, words = plan.buckets, len(plan.homes)
-    size = max(SMALLEST_SHARD, _scaled(SMALLEST_SHARD, int(text.counts.sum())))
+    size = _shard_size(text)
     memory = size * (24 + 8 * plan.packing.lanes)
     sent, sizes = workers.hold_each(
         count_shard, 2, text.shards(size), shared=[plan, text.new_ids], memory=memory
@@ -175,4 +192,4 @@ def _write(plan: Plan, whole: Whole, layout: _Layout, workers: Workers) -> Itera
 
 
 def _merging_bytes(windows: int, packing: Packing, words: int) -> int:
-    return windows * (50 + 4 * packing.lanes + 8 * packing.order) + 8 * words
+    return windows * (50 + 4 * packing.lanes + 5 * packing.order) + 8 * words
