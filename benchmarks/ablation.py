@@ -12,13 +12,18 @@ from measure import DATA
 
 import dragoman
 from dragoman.consensus.decision import Decision
+from dragoman.core.workers import Workers
 from dragoman.decode.options import Source
-from dragoman.formats.parallel import parallel_text
+from dragoman.formats.parallel import parallel_batches, parallel_text
 from dragoman.rules.build import Extraction
 from dragoman.text.corpus import Corpus
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import training_pairs
-from dragoman.translator.models import Recipe, estimate, prepare
+from dragoman.translator.material import prepare
+from dragoman.translator.models import estimate
+from dragoman.translator.recipe import Recipe
 from dragoman.translator.sentences import Preparer
+from dragoman.translator.stages import Stages
 from dragoman.translator.texts import Texts
 from dragoman.translator.tuning import Objective, hold_out, tuned
 from dragoman.translator.unknown_words import StandIns
@@ -51,17 +56,20 @@ def bleu(decoder, texts, dev, stand_ins=True):
 
 def ablate(languages, corpus, dev):
     texts, dev = Texts(*languages), parallel_text(dev, languages)
-    pairs = training_pairs(parallel_text(corpus, languages), texts, None)
-    material = prepare(*pairs, None, Recipe(), None)
+    workers = Workers()
+    _, *pairs = training_pairs(parallel_batches(corpus, languages), texts, workers)
+    material = prepare(*pairs, None, Recipe(), workers, Stages())
     held = hold_out(material.source)
-    tuning, rest = material.select(held), material.select(~held)
+    tuning, rest = material.select(held.nonzero()[0]), material.select((~held).nonzero()[0])
     sources, references = list(map(Source, tuning.source)), [[words] for words in tuning.target]
     # Every word, so that any stand-in has its rules.
     words = Corpus.from_sentences([word] for word in material.source.vocabulary.words)
-    needed = Corpus.concatenate([tuning.source, texts.source_corpus(dev.sources, None), words])
+    needed = Corpus.concatenate(
+        [tuning.source, texts.source_corpus(corpus_from_lines(dev.sources)), words]
+    )
     for name, recipe in VARIANTS.items():
         used = rest if recipe.class_model else rest._replace(classes=None)
-        untuned = estimate(used, recipe, needed, None)
+        untuned = estimate(used, recipe, needed, workers, Stages())
         weights = tuned(untuned, Decision(), sources, references, Objective(), None).weights
         decoder = replace(untuned, weights=weights)
         print(*languages, name, bleu(decoder, texts, dev), sep="\t", flush=True)

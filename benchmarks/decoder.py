@@ -19,7 +19,7 @@ from dragoman.core.input import read_lines
 from dragoman.decode.options import Source
 from dragoman.formats.parallel import parallel_text
 from dragoman.rules.build import Extraction
-from dragoman.translator.models import Recipe
+from dragoman.translator.recipe import Recipe
 
 SENTENCES = 30_000
 THREADS = 2

@@ -8,7 +8,7 @@ from bitext import distinct_pairs, haystacks, sittings
 
 from dragoman.bitext.evidence import WEIGHTS
 from dragoman.bitext.mining import Miner
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.search.phrase_weights import logistic_regression
 
 known, rows = distinct_pairs(sittings("seed")), []

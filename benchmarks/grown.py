@@ -16,7 +16,7 @@ from pathlib import Path
 from measure import DATA
 
 from dragoman.core.input import read_lines
-from dragoman.formats.parallel import read_parallel
+from dragoman.formats.parallel import parallel_text
 
 LANGUAGES = ("fr", "en")
 _COMMONEST = 30
@@ -36,7 +36,7 @@ def grown_hansard(folder, copies, tokenized=False):
 def _hansard(tokenized):
     if tokenized:
         return [list(read_lines(DATA / f"hansard/tokenized/train.{each}.gz")) for each in LANGUAGES]
-    text = read_parallel([DATA / "hansard/Training"], LANGUAGES)
+    text = parallel_text([DATA / "hansard/Training"], LANGUAGES)
     return text.sources, text.targets
 
 

@@ -177,7 +177,7 @@ def test_tokens_are_read_past_32_bits(tmp_path):
 def test_the_last_positions_survive_spilling(tmp_path):
     links, values = np.array([[0, 9999], [9999, 0]], np.int32), np.array([0.25, 1], np.float32)
     part = Alignments(links, np.array([0, 2]), values, values[:1])
-    found = linking.gather_links([part], np.array([-1, 0]), Scratch(tmp_path, 0, 0))
+    found = linking.gather_links([part], np.array([-1, 0]), Scratch(tmp_path, 0))
     assert list(found) == [[], [(0, 9999), (9999, 0)]]
     assert (found.confidences.tolist(), found.scores.tolist()) == ([0.25, 1], [0, 0.25])
 

@@ -14,7 +14,7 @@ from dragoman.bitext import beads
 from dragoman.bitext.lexicon import Lexicon
 from dragoman.bitext.mistakes import find_shift, looks_swapped
 from dragoman.bitext.sides import Side
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 
 SAMPLE = Path(dragoman.__file__).parent / "sample/train.tsv"
 PAIRS = [tuple(row.split("\t")) for row in SAMPLE.read_text().splitlines()]

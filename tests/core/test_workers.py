@@ -70,11 +70,10 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
 
 
 def test_arrays_spill_only_while_there_is_no_room(tmp_path):
-    scratch = Scratch(tmp_path, 1000, 0)
+    scratch = Scratch(tmp_path, 1000)
     first = scratch.keep({"a": np.arange(100)})
     second = scratch.keep({"a": np.arange(100).reshape(2, 50), "b": [np.empty(0), "text"]})
     assert scratch.spilled == 800
-    scratch.trim()
     assert second["a"].ravel().tolist() == first["a"].tolist()
     assert second["b"][1] == "text"
     del first
@@ -87,14 +86,14 @@ def test_arrays_spill_only_while_there_is_no_room(tmp_path):
 @pytest.mark.parametrize("room", [0, 100, 10**6])
 def test_concatenation_is_the_same_in_a_file(tmp_path, room):
     parts = [np.arange(2 * size, dtype=np.int32).reshape(-1, 2) for size in (0, 3, 0, 50, 1)]
-    joined = Scratch(tmp_path, room, 0).concatenate(iter(parts))
+    joined = Scratch(tmp_path, room).concatenate(iter(parts))
     assert joined.dtype == np.int32
     assert joined.flags.writeable
     assert np.array_equal(joined, np.concatenate(parts))
 
 
 def test_a_full_scratch_disk_is_a_clear_error(tmp_path):
-    scratch, limits = Scratch(tmp_path, 0, 0), resource.getrlimit(resource.RLIMIT_FSIZE)
+    scratch, limits = Scratch(tmp_path, 0), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 22, limits[1]))
     try:
         for spill in (scratch.keep, lambda array: scratch.concatenate([array])):

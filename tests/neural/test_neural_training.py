@@ -11,6 +11,7 @@ import pytest
 
 import dragoman
 from dragoman import DragomanError, NeuralRecipe
+from dragoman.text.reading import corpus_from_lines
 
 
 def weights(folder):
@@ -36,7 +37,10 @@ def test_it_stops_when_dev_text_gets_no_better_and_keeps_the_best(train, task, c
     assert "Stopped: no more gain" in caplog.messages
     model, texts = translator.decoder.model, translator.texts
     sources, targets = zip(*dev)
-    sides = texts.source_corpus(sources, 1), texts.target_corpus(targets, 1)
+    sides = (
+        texts.source_corpus(corpus_from_lines(sources)),
+        texts.target_corpus(corpus_from_lines(targets)),
+    )
     kept = model.network(*training.Examples.of(sides, model.pieces)).mean().exp()
     assert float(kept) == pytest.approx(min(seen), rel=1e-3)
     assert min(seen) < seen[-1]

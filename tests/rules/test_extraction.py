@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from dragoman.align.alignments import Alignments
+from dragoman.core.workers import Workers
 from dragoman.rules.build import Extraction, build_table
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.words import linked_word_table
@@ -109,7 +110,7 @@ def test_pruning_keeps_the_commonest_translations():
 def test_bilingual_symbols_tell_a_word_apart_by_its_source():
     source = Corpus.from_sentences([["a"], ["a"], ["b"], ["b"], ["c"]])
     target = Corpus.from_sentences([["x"]] * 5)
-    symbols = Symbols.bilingual(source, target, Alignments.from_lists([[(0, 0)]] * 5))
+    symbols = Symbols.bilingual(source, target, Alignments.from_lists([[(0, 0)]] * 5), Workers())
     first, second, third, fourth, once = symbols.tokens.tolist()
     assert first == second != third == fourth
     assert once == 0 < min(first, third)
@@ -119,7 +120,7 @@ def test_bilingual_symbols_tell_a_word_apart_by_its_source():
 def test_the_word_table_holds_the_channel_probability():
     source = Corpus.from_sentences([["a"], ["a"], ["b"]])
     target = Corpus.from_sentences([["x"]] * 3)
-    table = linked_word_table(source, target, Alignments.from_lists([[(0, 0)]] * 3))
+    table = linked_word_table(source, target, Alignments.from_lists([[(0, 0)]] * 3), Workers())
     assert {rule.source[0]: math.exp(rule.features[0]) for rule in table} == pytest.approx(
         {"a": 2 / 3, "b": 1 / 3}
     )

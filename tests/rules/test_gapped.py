@@ -11,6 +11,7 @@ import pytest
 
 from dragoman import DragomanError
 from dragoman.align.alignments import Alignments
+from dragoman.core.workers import Workers
 from dragoman.rules.build import Extraction, build_table
 from dragoman.rules.gapped import count
 from dragoman.rules.gapped.build import build_grammar
@@ -141,10 +142,10 @@ def test_pruning_drops_rules_seen_once_and_changed_numbers():
 
 def test_the_result_does_not_depend_on_threads_shards_or_room(monkeypatch):
     pairs = random_bitext(1)
-    expected = list(build(pairs, threads=1))
+    expected = list(build(pairs, workers=Workers(1)))
     monkeypatch.setattr("dragoman.rules.gapped.build._ANCHORS_PER_SHARD", 5)
     monkeypatch.setattr(count, "_USUAL_RULES_PER_ANCHOR", 0)
-    assert list(build(pairs, threads=3)) == expected
+    assert list(build(pairs, workers=Workers(3))) == expected
 
 
 def test_text_without_links_gives_an_empty_table():

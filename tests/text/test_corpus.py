@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.core.workers import Workers
 from dragoman.text import classes
 from dragoman.text.casing import restore_case, truecase
 from dragoman.text.corpus import Corpus
@@ -83,7 +84,7 @@ def test_no_single_move_improves_settled_word_classes(monkeypatch):
         bigrams, unigrams = Counter(pairwise(text)).values(), Counter(text[1:]).values()
         return sum(n * math.log(n) for n in bigrams) - 2 * sum(n * math.log(n) for n in unigrams)
 
-    found = classes.word_classes(corpus, 3).tolist()
+    found = classes.word_classes(corpus, 3, Workers()).tolist()
     for word in range(7):
         for other in range(3):
             assert (

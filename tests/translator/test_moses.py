@@ -10,7 +10,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.formats.nbest import read_nbest
 from dragoman.rules.build import Extraction
-from dragoman.translator.models import Recipe
+from dragoman.translator.recipe import Recipe
 
 ARPA = (
     "\\data\\\nngram 1=5\n\n\\1-grams:\n-2\t<unk>\n0\t<s>\n-1\t</s>\n-1\tx\n-1\t&#124;\n\n\\end\\\n"

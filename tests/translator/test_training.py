@@ -7,6 +7,7 @@ import pytest
 
 import dragoman
 from dragoman import DragomanError
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator import tuning
 from dragoman.translator.tuning import Objective
 
@@ -68,7 +69,7 @@ def test_tuning_on_a_slice_is_the_same_at_any_thread_count(joined, cli, tmp_path
 def test_the_slice_has_no_source_that_stays_in_training(joined):
     texts = dragoman.train(joined[:1], "fr", "en").texts
     sources = [source for source, _ in joined + joined[::2]]
-    held = tuning.hold_out(texts.source_corpus(sources, 1))
+    held = tuning.hold_out(texts.source_corpus(corpus_from_lines(sources)))
     assert held.sum() >= tuning.FEWEST_DEV_PAIRS
     assert all(sources.count(sources[pair]) == 1 for pair in held.nonzero()[0])
 

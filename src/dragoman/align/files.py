@@ -14,15 +14,13 @@ from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_blocks, read_lines
 from dragoman.core.output import open_output, write_lines
-from dragoman.core.ragged import offsets_from
-from dragoman.core.scratch import Scratch
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Ids, Longs, Singles, StrPath
+from dragoman.core.types import Longs, Singles, StrPath
 from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import TAB, separator_of, split_pair
-from dragoman.text.corpus import Corpus, join_tokens
+from dragoman.text.corpus import Corpus, CorpusBuilder
 from dragoman.text.reading import corpus_from_lines, split_block
-from dragoman.text.vocabulary import Numbering
 
 _LINES_PER_BATCH = 100_000
 _LEAST_LISTED_COUNT = 0.5
@@ -38,28 +36,16 @@ def read_bitext(
     skip_bad_lines: bool = False,
     encoding: str = "utf-8",
     threads: int | None = None,
-    scratch: Scratch | None = None,
+    scratch: Scratch = IN_MEMORY,
 ) -> tuple[Corpus, Corpus]:
     """Tokenised pairs from two files, or from one with a tab or ||| on each line."""
-    numberings = Numbering(), Numbering()
-    tokens: tuple[list[Ids], ...] = [], []
-    lengths: tuple[list[Longs], ...] = [], []
+    builders = CorpusBuilder(scratch), CorpusBuilder(scratch)
     for batch in stream_bitext(
         source, target, skip_bad_lines=skip_bad_lines, encoding=encoding, threads=threads
     ):
-        for side, text in enumerate(batch):
-            ids = numberings[side].encode(text.vocabulary.words).take(text.tokens)
-            tokens[side].append(scratch.keep(ids) if scratch else ids)
-            lengths[side].append(text.lengths)
-    first, second = (
-        Corpus(
-            join_tokens(ids, scratch),
-            offsets_from(np.concatenate(sizes)),
-            numbering.vocabulary(),
-        )
-        for ids, sizes, numbering in zip(tokens, lengths, numberings)
-    )
-    return first, second
+        for builder, text in zip(builders, batch):
+            builder.add(text)
+    return builders[0].finish(), builders[1].finish()
 
 
 def stream_bitext(

@@ -1,27 +1,17 @@
 """What training an aligner takes, judged from the lengths of the sentences alone."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dragoman.align.bitext import alignable
 from dragoman.align.blocks import Plan
 from dragoman.align.settings import DEFAULT_TRAINING, Training
-from dragoman.core.workers import Workers
+from dragoman.core.workers import Needs, Workers
 from dragoman.text.corpus import Corpus
 
 _BYTES_PER_PAIR, _BYTES_PER_WORD = 64, 300
 _BYTES_PER_ENTRY = 60  # a lexicon, its parts, and the copy that is sent
 _BYTES_PER_COUNT = 16
 _HELD_PER_CELL, _HELD_PER_TOKEN = 3, 14  # the index; the tokens and the links
-
-
-class Needs(NamedTuple):
-    """Bytes, as `Workers.require` takes them."""
-
-    task_memory: int
-    own: int
-    disk: int
 
 
 def alignment_needs(source: Corpus, target: Corpus, training: Training = DEFAULT_TRAINING) -> Needs:

@@ -14,7 +14,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Flags, Floats, Longs
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
 from dragoman.text.reading import corpus_from_lines

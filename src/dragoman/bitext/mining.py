@@ -20,7 +20,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import row_of_each_value, take_rows
 from dragoman.core.types import Floats, Longs
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.search.postings import Postings
 from dragoman.search.scoring import TERM, Clauses, Collection
 from dragoman.search.settings import Model, Ranker

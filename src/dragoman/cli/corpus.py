@@ -107,14 +107,14 @@ def mine(
     from dragoman.bitext.files import read_sentences, write_pairs
     from dragoman.bitext.languages import languages_of
     from dragoman.bitext.mining import mine_pairs
-    from dragoman.formats.parallel import read_parallel
+    from dragoman.formats.parallel import parallel_text
 
     texts = read_sentences(source_text, encoding), read_sentences(target_text, encoding)
     if split:
         (texts,) = _sentences([texts], (source, target))
     known: Iterable[tuple[str, str]] = ()
     if seed:
-        text = read_parallel(seed, languages_of(texts, (source, target)), encoding)
+        text = parallel_text(seed, languages_of(texts, (source, target)), encoding)
         known = zip(text.sources, text.targets)
     found = mine_pairs(*texts, known, min_confidence=min_confidence, threads=threads)
     rows = [
@@ -155,14 +155,14 @@ def clean(
     from dragoman.bitext.files import as_row, write_pairs
     from dragoman.bitext.mistakes import warn_of_mistakes
     from dragoman.core.output import write_lines
-    from dragoman.formats.parallel import read_parallel
+    from dragoman.formats.parallel import parallel_text
 
     rejected = rejected or (None if output == "-" else f"{output}.rejected.tsv")
     if rejected and Path(rejected).resolve() in {
         Path(path).resolve() for path in (*corpus, output)
     }:
         raise DragomanError("the rejected pairs need a file of their own; choose another", rejected)
-    text = read_parallel(corpus, (source, target), encoding)
+    text = parallel_text(corpus, (source, target), encoding)
     pairs = list(zip(text.sources, text.targets))
     if not any(map(any, pairs)):
         raise DragomanError(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Model, Threads
+from dragoman.cli.options import Encoding, Memory, Model, Scheduler, Threads
 from dragoman.core.errors import DragomanError
 
 Method = Annotated[str, typer.Option(help="How to tune: mira or mert.", metavar="NAME")]
@@ -55,14 +55,16 @@ def train(
     ] = False,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Train a translator from parallel text.
+    """Train a translator from parallel text. Run again, an interrupted command resumes.
 
     Example: dragoman train text.fr text.en --source fr --target en --output fr-en
     """
     from dragoman.rules.build import Extraction
     from dragoman.translator import training
-    from dragoman.translator.models import Recipe
+    from dragoman.translator.recipe import Recipe
     from dragoman.translator.tuning import Objective
 
     if model == "neural" and (order, phrase_length) != (Recipe().order, Extraction().longest):
@@ -81,6 +83,8 @@ def train(
         encoding=encoding,
         skip_bad_lines=skip_bad_lines,
         threads=threads,
+        memory=memory,
+        scheduler=scheduler,
     )
     log.info("Translate with: dragoman translate %s FILE", shlex.quote(output))
 

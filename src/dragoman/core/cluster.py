@@ -86,7 +86,6 @@ class Cluster(Workers):
             with self._naming_failures():
                 box = self._result(future)
             yield box.content
-            self.scratch.trim()
 
     def hold(
         self,
@@ -101,6 +100,9 @@ class Cluster(Workers):
                 self._result(self.client.submit(bool, future))
             held.append(Held(future))
         return held
+
+    def share(self, values: Iterable[Value]) -> list[Held[Value]]:
+        return self.hold(_itself, values)
 
     def fetch(self, held: Iterable[Held[Value]]) -> Iterator[Value]:
         return self.map(_itself, held)

@@ -1,22 +1,59 @@
-"""Mapped scratch files, whose pages a process may drop at any time."""
+"""Keeping mapped files from swelling the process.
+
+The system takes mapped pages back when it needs them, but until then they count as the process's
+memory, and a job scheduler may kill it for that.
+"""
 
 import mmap
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from dragoman.core.types import Array
 
+_POLL_SECONDS = 0.05
 
-class SharedMapping(mmap.mmap):
-    def release(self) -> None:
-        """Hand the pages back to the system's file cache. They return when they are read."""
-        if hasattr(mmap, "MADV_DONTNEED"):
-            self.madvise(mmap.MADV_DONTNEED)
+_mappings: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
+
+
+def releasable(mapping: mmap.mmap) -> mmap.mmap:
+    """Note a mapping whose pages can be read again from its file: any but copy-on-write."""
+    if hasattr(mmap, "MADV_DONTNEED"):
+        _mappings[id(mapping)] = mapping
+    return mapping
 
 
 def release(array: Array) -> None:
-    """If the array is spilled, stop what has been read of it from adding to this process's size."""
+    """If the array lies in such a mapping, hand its pages back to the system's file cache."""
     owner: Any = array
     while (base := getattr(owner, "base", getattr(owner, "obj", None))) is not None:
         owner = base
-    if isinstance(owner, SharedMapping):
-        owner.release()
+    if (mapping := _mappings.get(id(owner))) is not None:
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
+@contextmanager
+def resident_limit(size: int) -> Iterator[None]:
+    """Whenever the process grows past `size`, release all such mappings."""
+    import psutil  # not at the start of every command
+
+    process, done = psutil.Process(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_POLL_SECONDS):
+            if _mappings and process.memory_info().rss > size:
+                _release_all()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _release_all() -> None:
+    for reference in _mappings.valuerefs():
+        if (mapping := reference()) is not None:
+            mapping.madvise(mmap.MADV_DONTNEED)

@@ -26,9 +26,8 @@ def deal(rows: Array, homes: Array, tasks: int) -> Parcel:
     >>> deal(np.array([5, 6, 7]), np.array([2, 0, 2]), 3)
     Parcel(rows=array([6, 5, 7]), offsets=array([0, 1, 1, 3]))
     """
-    order = homes.astype(np.min_scalar_type(tasks)).argsort(
-        kind="stable"
-    )  # narrow, for a radix sort
+    narrow = homes.astype(np.min_scalar_type(tasks))  # for a radix sort
+    order = narrow.argsort(kind="stable")
     return Parcel(rows.take(order, axis=0), offsets_from(np.bincount(homes, minlength=tasks)))
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from dragoman.core.types import Array, Longs
 
+_CHECKED_AT_ONCE = 1 << 20
+
 
 def offsets_from(lengths: Array | Sequence[int]) -> Longs:
     """
@@ -64,7 +66,11 @@ def are_offsets(offsets: Array, values: int, start: int = 0) -> bool:
         and len(offsets) > 0
         and offsets[0] == start
         and offsets[-1] == values
-        and (offsets[1:] >= offsets[:-1]).all()
+        and all(
+            (part[1:] >= part[:-1]).all()
+            for first in range(0, len(offsets), _CHECKED_AT_ONCE)
+            for part in [offsets[first : first + _CHECKED_AT_ONCE + 1]]
+        )
     )
 
 

@@ -4,7 +4,9 @@ The files have no names, so they vanish with their last array, even if the proce
 """
 
 import math
+import mmap
 import pickle
+import sys
 import tempfile
 import threading
 import weakref
@@ -15,10 +17,9 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import numpy as np
-import psutil
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.mappings import SharedMapping
+from dragoman.core.mappings import releasable
 from dragoman.core.types import Array
 
 Value = TypeVar("Value")
@@ -34,7 +35,7 @@ class _File:
     def __init__(self, file: IO[bytes], size: int) -> None:
         file.truncate(size)
         self.file, self.used = file, 0
-        self.mapping = SharedMapping(file.fileno(), size)
+        self.mapping = releasable(mmap.mmap(file.fileno(), size))
         weakref.finalize(self, file.close)
 
     def append(self, data: Any) -> memoryview:
@@ -48,13 +49,12 @@ class _File:
 
 
 class Scratch:
-    """`room` is the bytes to keep in memory; `resident` is what the whole process may take."""
+    """`room` is the bytes to keep in memory."""
 
-    def __init__(self, folder: Path, room: int, resident: int) -> None:
-        self.folder, self.room, self.resident = folder, room, resident
+    def __init__(self, folder: Path, room: int) -> None:
+        self.folder, self.room = folder, room
         self.spilled = 0  # bytes written so far
         self._kept: dict[int, int] = {}  # the sizes of live arrays, by their `id`
-        self._mappings: weakref.WeakSet[SharedMapping] = weakref.WeakSet()
         self._file: _File | None = None
         self._lock = threading.RLock()
 
@@ -62,7 +62,6 @@ class Scratch:
         """The value, or a copy whose arrays are mapped. It must pickle; do not change it later."""
         buffers: list[pickle.PickleBuffer] = []
         skeleton = pickle.dumps(value, 5, buffer_callback=buffers.append)
-        views = [buffer.raw() for buffer in buffers]
         owners = {id(owner): owner for buffer in buffers if (owner := _owner(buffer)) is not None}
         with self._lock:
             new = [owner for key, owner in owners.items() if key not in self._kept]
@@ -71,7 +70,8 @@ class Scratch:
                     self._count(owner)
                 return value
             with self._naming_failures():
-                return pickle.loads(skeleton, buffers=[self._append(view) for view in views])
+                kept = [each if _owner(each) is None else self._append(each) for each in buffers]
+            return pickle.loads(skeleton, buffers=kept)
 
     def concatenate(self, parts: Iterable[Array], length: int | None = None) -> Array:
         """Like `np.concatenate`, for at least one part. Each is read once, and then let go.
@@ -88,14 +88,6 @@ class Scratch:
                 return self._concatenate_in_file(taken, parts)
         return self._count(np.concatenate(taken))
 
-    def trim(self) -> None:
-        """If the process is too large, hand mapped pages back to the system's file cache."""
-        if self.spilled and psutil.Process().memory_info().rss > self.resident:
-            with self._lock:
-                mappings = list(self._mappings)
-            for mapping in mappings:
-                mapping.release()
-
     def _has_room(self, size: int) -> bool:
         return sum(self._kept.copy().values()) + size <= self.room or not size
 
@@ -104,11 +96,11 @@ class Scratch:
         weakref.finalize(array, self._kept.pop, id(array))
         return array
 
-    def _append(self, data: memoryview) -> memoryview:
+    def _append(self, buffer: pickle.PickleBuffer) -> memoryview:
+        data = buffer.raw()
         if self._file is None or self._file.used + len(data) > len(self._file.mapping):
             size = max(len(data), _SMALLEST_FILE, self.spilled // _OPEN_FILES)
             self._file = _File(tempfile.TemporaryFile(buffering=0, dir=self.folder), size)  # noqa: SIM115
-            self._mappings.add(self._file.mapping)
         mapped = self._file.append(data)
         self._file.used += -self._file.used % _ALIGNMENT
         self.spilled += len(data)
@@ -132,11 +124,8 @@ class Scratch:
             while (part := taken.pop() if taken else next(rest, None)) is not None:
                 file.write(np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data)
                 self.spilled += part.nbytes
-                self.trim()
             file.flush()
-            mapping = SharedMapping(file.fileno(), 0)
-        with self._lock:
-            self._mappings.add(mapping)
+            mapping = releasable(mmap.mmap(file.fileno(), 0))
         return np.frombuffer(mapping, dtype).reshape(-1, *row)
 
     @contextmanager
@@ -149,6 +138,9 @@ class Scratch:
                 "make room there, set DRAGOMAN_SCRATCH to another folder, or raise --memory",
                 self.folder,
             ) from error
+
+
+IN_MEMORY = Scratch(Path(), sys.maxsize)
 
 
 def _owner(buffer: pickle.PickleBuffer) -> Array | None:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.mappings import release
+from dragoman.core.mappings import releasable, release
 from dragoman.core.output import atomic_file
 from dragoman.core.types import Array, StrPath
 
@@ -109,14 +109,20 @@ def save_arrays(
             file.write(bytes(_aligned(array.nbytes) - array.nbytes))
 
 
-def load_arrays(path: StrPath, format: Format) -> Stored:
-    """Map a file that `save_arrays` wrote."""
+def load_arrays(path: StrPath, format: Format, *, read_only: bool = False) -> Stored:
+    """Map a file that `save_arrays` wrote.
+
+    Only a `read_only` mapping can be larger than memory. Kernels compile anew for read-only arrays,
+    so their owner should `freeze` those that it gets in other ways.
+    """
     try:
         with Path(path).open("rb") as file:
             if file.read(len(MAGIC)) != MAGIC:
                 raise DragomanError(f"not a {format.kind} saved by Dragoman; check the path", path)
-            # Copy-on-write: read-only arrays would make every kernel compile a second time.
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            if read_only:
+                mapped = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            else:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     except OSError as error:
         raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
     start = _PREAMBLE_BYTES + int.from_bytes(mapped[len(MAGIC) : _PREAMBLE_BYTES], "little")
@@ -127,6 +133,11 @@ def load_arrays(path: StrPath, format: Format) -> Stored:
         return Stored(path, header["version"], dict(header["fields"]), arrays)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise damaged(path, "cut short, or a bad header") from None
+
+
+def freeze(*arrays: Array) -> None:
+    for array in arrays:
+        array.flags.writeable = False
 
 
 def _map(mapped: mmap.mmap, start: int, dtype: str, shape: list[int], offset: int) -> Array:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from dragoman.core.budget import in_units, memory_budget
 from dragoman.core.errors import DragomanError
@@ -39,6 +39,14 @@ class Held(Generic[Value_co]):
 
     def open(self, content: Any) -> Any:
         return content if self.task is None else collect(content, self.task)
+
+
+class Needs(NamedTuple):
+    """Bytes, as `Workers.require` takes them."""
+
+    task_memory: int
+    own: int
+    disk: int
 
 
 class _Allowance:
@@ -73,8 +81,7 @@ class Workers:
         self.threads, self.memory = thread_count(threads), memory_budget(memory)
         spare = max(self.memory - PROGRAM_BYTES, 0)
         self.task_memory = int(_TASKS_SHARE * spare)  # for all running tasks together
-        resident = self.memory - self.task_memory
-        self.scratch = Scratch(_scratch_folder(beside), int(_KEPT_SHARE * spare), resident)
+        self.scratch = Scratch(_scratch_folder(beside), int(_KEPT_SHARE * spare))
 
     @property
     def slots(self) -> int:
@@ -100,9 +107,7 @@ class Workers:
 
         def call(task: tuple[tuple[Any, ...], int]) -> Value:
             with allowance.taking(task[1]):
-                result = function(*map(_opened, (*shared, *task[0])))
-            self.scratch.trim()
-            return result
+                return function(*map(_opened, (*shared, *task[0])))
 
         if isinstance(memory, Iterable):
             return parallel_map(call, zip(zip(*columns), memory), self.threads)
@@ -134,6 +139,10 @@ class Workers:
         """Like `hold`, for a function with several results: a list for each, to be freed apart."""
         rows = self.hold(function, *columns, shared=shared, memory=memory)
         return [[self._item(row, index) for row in rows] for index in range(results)]
+
+    def share(self, values: Iterable[Value]) -> list[Held[Value]]:
+        """Hand values over once, for several passes."""
+        return list(map(Held, values))
 
     def fetch(self, held: Iterable[Held[Value]]) -> Iterator[Value]:
         return map(_opened, held)
@@ -187,4 +196,5 @@ def _scratch_folder(beside: StrPath | None) -> Path:
     # The system's folder comes last, because it is often in memory itself.
     if beside is None or str(beside) == "-" or Path(beside).is_char_device():
         return Path(tempfile.gettempdir())
-    return next(folder for folder in Path(beside).absolute().parents if folder.is_dir())
+    output = Path(beside).absolute()
+    return next(folder for folder in (output, *output.parents) if folder.is_dir())

@@ -2,51 +2,87 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pairs import TAB, separator_of, split_pair
+from dragoman.formats.parallel_text import PAIRS_PER_BATCH, Batch, ParallelText
 
 _HEADER_WITHIN = 10  # lines that are not blank
 _SIDE_NAMES = (("source", "src"), ("target", "tgt", "trg", "translation"))
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
+class _Layout(NamedTuple):
+    separator: str
+    columns: tuple[int, int, int] | None  # the source's, the target's, and how many there are
+
+
 def read_pair_file(
     path: StrPath, lines: list[str], languages: tuple[str, str], skip_bad_lines: bool = False
 ) -> tuple[list[str], list[str], dict[int, str]]:
     """The sources and targets, one for each line, and why some lines (from 0) gave empty ones."""
-    filled = [number for number, line in enumerate(lines) if line.strip()]
-    if not filled:
+    text = ParallelText(read_pair_batches(path, iter(lines), languages, skip_bad_lines))
+    return text.sources, text.targets, text.unusable
+
+
+def read_pair_batches(
+    path: StrPath, lines: Iterator[str], languages: tuple[str, str], skip_bad_lines: bool = False
+) -> Iterator[Batch]:
+    """The first lines that are not blank settle the separator and the columns."""
+    layout, first = None, 0
+    quoted: list[bool | None] = [None, None]
+    while some := list(islice(lines, PAIRS_PER_BATCH)):
+        filled = [number for number, line in enumerate(some) if line.strip()]
+        unusable: dict[int, str] = {}
+        if filled and layout is None:
+            layout, titles = _layout([some[n] for n in filled], languages, path, first + filled[0])
+            unusable = dict.fromkeys(filled[:titles], "a title or header")
+        sides = [[""] * len(some), [""] * len(some)]
+        for number in filled[len(unusable) :]:
+            try:
+                assert layout is not None
+                sides[0][number], sides[1][number] = _split(some[number], *layout)
+            except DragomanError as error:
+                if not skip_bad_lines:
+                    raise DragomanError(error.message, path, first + number + 1) from None
+                unusable[number] = "not two sides with one separator"
+        if layout and layout.separator == TAB:
+            quoted = [
+                _are_quoted(cells) if known is None else known
+                for known, cells in zip(quoted, sides)
+            ]
+            sides = [
+                list(map(_unquoted, cells)) if known else cells
+                for known, cells in zip(quoted, sides)
+            ]
+        yield Batch(sides[0], sides[1], unusable, path, first)
+        first += len(some)
+    if layout is None:
         raise DragomanError("the file is empty; check the path", path)
-    separators = Counter(separator_of(lines[number]) for number in filled[:1000])
+
+
+def _layout(
+    lines: list[str], languages: tuple[str, str], path: StrPath, first: int
+) -> tuple[_Layout, int]:
+    """From lines that are not blank; and how many of them are a title or a header."""
+    separators = Counter(map(separator_of, lines[:1000]))
     separator = next((found for found, _ in separators.most_common() if found), None)
     if separator is None:
         raise DragomanError(
             "no tab or ' ||| ' between source and target; save the file as tab-separated text, "
             "or give the sides as two files",
             path,
-            filled[0] + 1,
+            first + 1,
         )
-    header, columns = -1, None
-    for number in filled[:_HEADER_WITHIN]:
-        if columns := _named_columns(lines[number].split(separator), languages):
-            header = number
-            break
-    unusable = dict.fromkeys((n for n in filled if n <= header), "a title or header")
-    pairs = [("", "")] * len(lines)
-    for number in filled[len(unusable) :]:
-        try:
-            pairs[number] = _split(lines[number], separator, columns)
-        except DragomanError as error:
-            if not skip_bad_lines:
-                raise DragomanError(error.message, path, number + 1) from None
-            unusable[number] = "not two sides with one separator"
-    sides = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    if separator == TAB:
-        return _unquoted(sides[0]), _unquoted(sides[1]), unusable
-    return *sides, unusable
+    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
+        if columns := _named_columns(line.split(separator), languages):
+            return _Layout(separator, columns), number
+    return _Layout(separator, None), 0
 
 
 def _named_columns(cells: list[str], languages: tuple[str, str]) -> tuple[int, int, int] | None:
@@ -74,15 +110,18 @@ def _split(line: str, separator: str, columns: tuple[int, int, int] | None) -> t
     return cells[source], cells[target]
 
 
-def _unquoted(cells: list[str]) -> list[str]:
-    """Undo a spreadsheet's quoting, where it cannot be the text's own quotation marks.
+def _are_quoted(cells: list[str]) -> bool | None:
+    """Whether quotation marks are a spreadsheet's, and cannot be the text's own; None if none.
 
     That is when every cell with a quotation mark is wrapped in them, and either all cells are
     or some mark is doubled.
     """
-    marked = [cell for cell in cells if '"' in cell]
-    if not all(map(_QUOTED.fullmatch, marked)):
-        return cells
-    if len(marked) < sum(map(bool, cells)) and not any('""' in cell[1:-1] for cell in marked):
-        return cells
-    return [cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in cells]
+    if not (marked := [cell for cell in cells if '"' in cell]):
+        return None
+    return all(map(_QUOTED.fullmatch, marked)) and (
+        len(marked) == sum(map(bool, cells)) or any('""' in cell[1:-1] for cell in marked)
+    )
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell

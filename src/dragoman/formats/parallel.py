@@ -1,21 +1,20 @@
 """Reading parallel text: line-aligned files, folders of them, TSV, `a ||| b`, TMX, XLIFF and PO."""
 
 import logging
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.language_codes import primary_code
-from dragoman.formats.pair_files import read_pair_file
+from dragoman.formats.pair_files import read_pair_batches
 from dragoman.formats.pairs import separator_of
+from dragoman.formats.parallel_text import PAIRS_PER_BATCH, Batch, ParallelText, batches_of
 from dragoman.formats.tags import without_tags
 
 Pairs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Sequence[str]]
@@ -25,67 +24,38 @@ _NAMES_SHOWN = 3
 log = logging.getLogger(__name__)
 
 
-class _Origin(NamedTuple):
-    first_pair: int
-    path: StrPath
-
-
-@dataclass
-class ParallelText:
-    """Raw pairs, and where each came from. Every line of a file is a pair, if only an empty one."""
-
-    sources: list[str] = field(default_factory=list)
-    targets: list[str] = field(default_factory=list)
-    unusable: dict[int, str] = field(default_factory=dict)  # why some pairs were left empty
-    _origins: list[_Origin] = field(default_factory=list)
-
-    @classmethod
-    def from_pairs(cls, pairs: Iterable[Sequence[str]]) -> "ParallelText":
-        text = cls()
-        for number, pair in enumerate(pairs, 1):
-            if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(s, str) for s in pair):
-                raise TypeError(f"pair {number} is not two strings, a source and a target")
-            text.sources.append(pair[0])
-            text.targets.append(pair[1])
-        return text
-
-    def add(self, path: StrPath, sources: list[str], targets: list[str]) -> None:
-        self._origins.append(_Origin(len(self.sources), path))
-        self.sources += sources
-        self.targets += targets
-
-    def place(self, pair: int) -> str:
-        """Where a pair is, in words."""
-        if not self._origins:
-            return f"pair {pair + 1}"
-        index = bisect_right(self._origins, pair, key=lambda origin: origin.first_pair) - 1
-        first_pair, path = self._origins[index]
-        return f"{path}, {'unit' if _holds_units(path) else 'line'} {pair - first_pair + 1}"
-
-
 def parallel_text(
     pairs: Pairs, languages: tuple[str, str], encoding: str = "utf-8", skip_bad_lines: bool = False
 ) -> ParallelText:
+    """All of `parallel_batches`, in memory."""
+    return ParallelText(parallel_batches(pairs, languages, encoding, skip_bad_lines))
+
+
+def parallel_batches(
+    pairs: Pairs, languages: tuple[str, str], encoding: str = "utf-8", skip_bad_lines: bool = False
+) -> Iterator[Batch]:
     """From a path, several paths, or (source, target) pairs of strings, which are read once."""
     items: Iterator[Any] = iter([pairs] if isinstance(pairs, str | PathLike) else pairs)
     first = list(islice(items, 1))
     if first and isinstance(first[0], str | PathLike):
-        return read_parallel([*first, *items], languages, encoding, skip_bad_lines)
-    return ParallelText.from_pairs(chain(first, items))
+        return _read_paths([*first, *items], languages, encoding, skip_bad_lines)
+    return batches_of(chain(first, items))
 
 
-def read_parallel(
-    paths: Sequence[StrPath],
-    languages: tuple[str, str],
-    encoding: str = "utf-8",
-    skip_bad_lines: bool = False,
-) -> ParallelText:
+def read_sides(source: StrPath, target: StrPath, encoding: str) -> Iterator[Batch]:
+    return _side_by_side(
+        (source, target), read_lines(source, encoding), read_lines(target, encoding)
+    )
+
+
+def _read_paths(
+    paths: Sequence[StrPath], languages: tuple[str, str], encoding: str, skip_bad_lines: bool
+) -> Iterator[Batch]:
     """Read folders and files, in the order given.
 
     Files whose names differ only in a language code are the sides of one text. So are exactly two
-    other files, source first, unless both hold whole pairs.
+    other files, source first, unless both begin with whole pairs.
     """
-    text = ParallelText()
     files = [path for path in paths if not Path(path).is_dir()]
     memories = list(filter(_holds_units, files))
     for folder in map(Path, paths):
@@ -93,40 +63,45 @@ def read_parallel(
             paired, inside = _texts_in_folder(folder, languages)
             memories += inside
             for sides in paired:
-                text.add(sides[0], *read_sides(*sides, encoding))
+                yield from read_sides(*sides, encoding)
     for path in memories:
-        units = list(open_bilingual(path, languages).units)
-        sources = [without_tags(unit.source) for unit in units]
-        text.add(path, sources, [without_tags(unit.target) for unit in units])
+        units = open_bilingual(path, languages).units
+        pairs = ((without_tags(unit.source), without_tags(unit.target)) for unit in units)
+        yield from (batch._replace(path=path, unit="unit") for batch in batches_of(pairs))
     paired, others = _pair_by_name([path for path in files if not _holds_units(path)], languages)
     for sides in paired:
-        text.add(sides[0], *read_sides(*sides, encoding))
-    contents = [(path, list(read_lines(path, encoding))) for path in others]
-    if len(contents) == 2 and not all(_holds_pairs(*content) for content in contents):
-        text.add(others[0], *_same_length(*contents))
-        return text
-    for path, lines in contents:
-        sources, targets, unusable = read_pair_file(path, lines, languages, skip_bad_lines)
-        text.unusable |= {len(text.sources) + line: why for line, why in unusable.items()}
-        text.add(path, sources, targets)
-    return text
+        yield from read_sides(*sides, encoding)
+    contents: list[Iterator[str]] = [read_lines(path, encoding) for path in others]
+    if len(others) == 2:
+        heads = [list(islice(lines, PAIRS_PER_BATCH)) for lines in contents]
+        contents = list(map(chain, heads, contents))
+        if not all(map(_holds_pairs, others, heads)):
+            yield from _side_by_side(others, *contents)
+            return
+    for path, lines in zip(others, contents):
+        yield from read_pair_batches(path, lines, languages, skip_bad_lines)
 
 
-def read_sides(source: StrPath, target: StrPath, encoding: str) -> tuple[list[str], list[str]]:
-    return _same_length(*((path, list(read_lines(path, encoding))) for path in (source, target)))
+def _side_by_side(paths: Sequence[StrPath], *sides: Iterator[str]) -> Iterator[Batch]:
+    """Blank lines at the end of the longer side do not count."""
+    for first in count(0, PAIRS_PER_BATCH):
+        lines = [list(islice(side, PAIRS_PER_BATCH)) for side in sides]
+        pairs = min(map(len, lines))
+        if pairs < PAIRS_PER_BATCH:
+            rests = (chain(some[pairs:], side) for some, side in zip(lines, sides))
+            totals = [first + pairs + _filled_length(rest) for rest in rests]
+            if totals[0] != totals[1]:
+                raise DragomanError(
+                    f"{paths[0]} has {totals[0]:,} lines but {paths[1]} has {totals[1]:,}; "
+                    "line N of one must translate line N of the other"
+                )
+        yield Batch(lines[0][:pairs], lines[1][:pairs], {}, paths[0], first)
+        if pairs < PAIRS_PER_BATCH:
+            return
 
 
-def _same_length(*sides: tuple[StrPath, list[str]]) -> tuple[list[str], list[str]]:
-    (source_path, sources), (target_path, targets) = sides
-    for lines, other in ((sources, targets), (targets, sources)):
-        while len(lines) > len(other) and not lines[-1].strip():
-            lines.pop()
-    if len(sources) != len(targets):
-        raise DragomanError(
-            f"{source_path} has {len(sources):,} lines but {target_path} has {len(targets):,}; "
-            "line N of one must translate line N of the other"
-        )
-    return sources, targets
+def _filled_length(lines: Iterable[str]) -> int:
+    return max((number for number, line in enumerate(lines, 1) if line.strip()), default=0)
 
 
 def _holds_units(path: StrPath) -> bool:

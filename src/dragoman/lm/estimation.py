@@ -17,7 +17,7 @@ import numpy as np
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Ids, Longs, Singles
-from dragoman.core.workers import Held, Workers
+from dragoman.core.workers import Held, Needs, Workers
 from dragoman.lm.automaton import Arcs, Records, Table, check_size, raise_bounds, write
 from dragoman.lm.buckets import (
     Placed,
@@ -39,14 +39,6 @@ from dragoman.text.ngrams import unigram_level
 SMALLEST_SHARD = 1 << 18  # tokens
 SMALLEST_BUCKET = 1 << 17
 _JOB = "the language model"
-
-
-class Needs(NamedTuple):
-    """Bytes, as `Workers.require` takes them."""
-
-    task_memory: int
-    own: int
-    disk: int
 
 
 class _Layout(NamedTuple):

@@ -18,7 +18,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.paths import is_gzipped
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler, open_workers
-from dragoman.core.storage import MAGIC, Format, damaged, load_arrays, save_arrays
+from dragoman.core.storage import MAGIC, Format, damaged, freeze, load_arrays, save_arrays
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Ids, Singles, StrPath
 from dragoman.core.workers import Workers
@@ -84,6 +84,7 @@ class LanguageModel:
     def __init__(
         self, arrays: Ids, bounds: Singles, order: int, vocabulary: Vocabulary, splitter: Splitter
     ) -> None:
+        freeze(arrays)
         self.arrays = arrays  # what the kernels of `dragoman.lm.query` take
         self.order = order
         self.vocabulary = vocabulary
@@ -178,7 +179,7 @@ class LanguageModel:
                 return cls.from_tables(*read_arpa(path, encoding, threads), threads)
         if is_gzipped(path):
             raise DragomanError("a binary model is mapped as it lies on disk; unzip it", path)
-        stored = load_arrays(path, FORMAT)
+        stored = load_arrays(path, FORMAT, read_only=True)
         arrays, bounds = stored.array("automaton", np.int32), stored.array("bounds", np.float32)
         order, words = stored.field("order", int), stored.strings("words")
         stored.require(1 <= order <= MAX_ORDER, "order")

@@ -12,13 +12,13 @@ import numpy as np
 
 from dragoman.core.input import read_blocks
 from dragoman.core.ragged import offsets_from
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.text.corpus import Corpus, Rows, join_rows
 from dragoman.text.reading import line_blocks, split_block, split_tokens
 
 if TYPE_CHECKING:
-    from dragoman.core.scratch import Scratch
     from dragoman.text.tokenizer import Tokenizer
 
 # A string by itself is a path, and a string in a list is a sentence.
@@ -65,7 +65,7 @@ class Splitter:
         return Corpus.concatenate(parts)
 
     def corpus(
-        self, batches: Iterable[Batch], threads: int | None = None, scratch: "Scratch | None" = None
+        self, batches: Iterable[Batch], threads: int | None = None, scratch: Scratch = IN_MEMORY
     ) -> Corpus:
         """The tokens of one source, which holds either blocks of lines or one corpus."""
         batches = iter(batches)

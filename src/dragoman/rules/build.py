@@ -1,22 +1,37 @@
-"""From an aligned bitext to a table of phrase pairs."""
+"""From an aligned bitext to a table of phrase pairs, in three passes.
+
+Shards of the text send their phrase pairs to buckets of source phrases. Each bucket counts and
+scores its own. Only the counts of target phrases are then added up over the buckets.
+"""
 
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.align.alignments import Alignments
 from dragoman.core.errors import DragomanError
+from dragoman.core.parcels import Parcel
 from dragoman.core.progress import stage
-from dragoman.core.ragged import shards
-from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Flags, Ids, Longs
-from dragoman.rules.extract import Bitext, count_pairs
-from dragoman.rules.linked import link_sides
-from dragoman.rules.phrases import BOUNDARY, Level, build_trie, phrase_levels
+from dragoman.core.scratch import Scratch
+from dragoman.core.totals import ask, tasks_for, totals
+from dragoman.core.types import Array, Flags, Ids, Longs, Singles
+from dragoman.core.workers import Workers
+from dragoman.rules.buckets import plan_buckets
+from dragoman.rules.count import SOURCE, Fans, count_pairs
+from dragoman.rules.extract import Routes, pack_fans
+from dragoman.rules.linked import BOUNDARY, count_links, link_sides
+from dragoman.rules.phrases import (
+    Level,
+    Nodes,
+    build_trie,
+    prefix_levels,
+    running_offsets,
+    used_nodes,
+)
 from dragoman.rules.scores import (
     DIGITS,
     INVERSE_PHRASE,
@@ -28,13 +43,14 @@ from dragoman.rules.scores import (
     score_pairs,
     worth_keeping,
 )
+from dragoman.rules.shards import Shard, cut_shards
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import MAX_SOURCE_LENGTH, Rules, RuleTable
 from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare, is_literal
 from dragoman.text.vocabulary import Vocabulary
 
-_OCCURRENCES_PER_SHARD = 16_384
+_PAIRS_PER_TOKEN = 3  # distinct ones, roughly
 
 
 @dataclass(frozen=True)
@@ -57,21 +73,21 @@ class Extraction:
 
 
 class _Job(NamedTuple):
-    """What every shard reads."""
+    """What every task reads."""
 
-    bitext: Bitext
-    symbols: Ids  # the target side, position by position
-    marks: Marks
     settings: Extraction
+    routes: Routes
+    word_of_symbol: Ids
+    marks: Marks
+    wanted: Ids | None  # a text whose phrases alone need rules; unknown words are boundaries
+    tasks: int  # that add up the targets' counts
 
 
-class _Partial(NamedTuple):
-    """One shard's result."""
+class _Piece(NamedTuple):
+    """One bucket's part of one level of the table."""
 
-    seen_targets: Ids  # of every occurrence, kept or not
-    sources: Ids  # of its rules
-    targets: Ids
-    rules: Rules
+    nodes: Nodes
+    rules: Rules  # INVERSE_PHRASE still lacks the count of the target
 
 
 def build_table(
@@ -82,7 +98,7 @@ def build_table(
     *,
     symbols: Symbols | None = None,
     only_for: Corpus | None = None,
-    threads: int | None = None,
+    workers: Workers | None = None,
 ) -> RuleTable:
     """Extract and score every phrase pair (Koehn, Och and Marcu 2003).
 
@@ -90,82 +106,123 @@ def build_table(
         symbols: How to spell the target side, if not by its words.
         only_for: Keep only the rules that apply to these sentences. Their scores do not change.
     """
-    symbols = symbols or Symbols.plain(target)
-    with stage("Extracting phrases", settings.longest) as advance:
-        sides = link_sides(source, target, alignments, threads)
-        target_phrases, target_counts = _number_targets(sides[1].words, settings.longest)
-        job = _Job(
-            Bitext(*sides, target_phrases),
-            np.insert(symbols.tokens, target.offsets, BOUNDARY),
-            Marks(word_marks(source.vocabulary), word_marks(target.vocabulary)),
-            settings,
+    symbols, workers = symbols or Symbols.plain(target), workers or Workers()
+    with stage("Extracting phrases", 4) as advance:
+        routes, memories = plan_buckets(source)
+        marks = Marks(word_marks(source.vocabulary), word_marks(target.vocabulary))
+        wanted = None if only_for is None else _as_text(only_for, source.vocabulary)
+        tasks = tasks_for(_PAIRS_PER_TOKEN * len(source.tokens))
+        (job,) = workers.share(
+            [_Job(settings, routes, symbols.word_of_symbol, marks, wanted, tasks)]
         )
-        parents, last_words, rule_counts, kept = [], [], [], []
-        levels = phrase_levels(sides[0].words, settings.longest)
-        for level, wanted in _with_wanted(levels, source.vocabulary, only_for):
-            parents.append(level.parents)
-            last_words.append(level.last_words)
-            rule_counts.append(np.zeros(len(wanted), np.int32))
-            ranges = shards(level.first_start, _OCCURRENCES_PER_SHARD) or [(0, 0)]
-            for part in parallel_map(partial(_extract, job, level, wanted), ranges, threads):
-                np.add.at(target_counts, part.seen_targets, np.int32(1))
-                np.add.at(rule_counts[-1], part.sources, np.int32(1))
-                kept.append((part.targets, part.rules))
-            advance(1)
-        for targets, rules in kept:
-            rules.features[:, INVERSE_PHRASE] -= np.log(target_counts[targets])
-        trie, first_rule = build_trie(parents, last_words, rule_counts)
-        del sides, target_phrases, job, level, parents, last_words, rule_counts  # the peak is next
+        shards, memory = cut_shards(source, target, alignments, workers, symbols.tokens)
+        link_counts = count_links(workers, shards, len(source.tokens), memory)
+        sent = workers.hold(_extract, shards, *link_counts, shared=[job], memory=memory)
+        fans = workers.exchange(sent, len(memories))
+        del shards, link_counts, sent
+        advance(1)
+        held, asked, places = workers.hold_each(_score, 3, fans, shared=[job], memory=memories)
+        del fans
+        advance(1)
+        buckets = list(map(workers.scratch.keep, workers.fetch(held)))
+        del held
+        answers = totals(workers, asked, tasks)
+        del asked
+        logs = list(map(workers.scratch.keep, workers.map(_target_logs, answers, places)))
+        del answers, places
+        advance(1)
+        levels = list(zip(*buckets))
+        first_level = _merged([piece.nodes for piece in levels[0]])
+        deeper = (piece.nodes for level in levels[1:] for piece in level)
+        trie = build_trie([first_level, *deeper], workers.scratch)
+        parts = [piece.rules for level in levels for piece in level]
+        rules = _joined(parts, list(chain.from_iterable(zip(*logs))), workers.scratch)
+        vocabularies = source.vocabulary, target.vocabulary
         return RuleTable(
-            trie,
-            first_rule,
-            Rules.concatenate([rules for _, rules in kept]),
-            symbols.word_of_symbol,
-            source.vocabulary,
-            target.vocabulary,
-            settings.feature_names,
+            *trie, rules, symbols.word_of_symbol, *vocabularies, settings.feature_names
         )
 
 
-def _extract(job: _Job, level: Level, wanted: Flags, shard: tuple[int, int]) -> _Partial:
-    pairs, seen_targets = count_pairs(job.bitext, level, wanted, *shard)
-    scores = score_pairs(job.bitext, pairs, level.length)
-    if job.settings.prune:
-        kept = worth_keeping(job.bitext, pairs, level.length, job.marks, scores)
-        pairs, scores = pairs.take(kept), scores.take(kept, axis=0)
-    scores = scores[:, : len(job.settings.feature_names)]
-    rules = make_rules(job.bitext.target, job.symbols, pairs, scores)
-    return _Partial(seen_targets, pairs["source"], pairs["target"].copy(), rules)
+def _extract(job: _Job, shard: Shard, answers: list[Parcel], places: Ids) -> list[Parcel]:
+    assert shard.symbols is not None
+    symbols = np.insert(shard.symbols, shard.offsets[1], BOUNDARY)
+    return pack_fans(*link_sides(shard, answers, places), symbols, job.settings.longest, job.routes)
 
 
-def _number_targets(text: Ids, longest: int) -> tuple[Ids, Ids]:
-    """(start, length - 1) -> a number for that phrase; and a count of zero for each number."""
-    numbers, total = np.empty((len(text), longest), np.int32), 0
-    for level in phrase_levels(text, longest):
-        if total + len(level.parents) > np.iinfo(np.int32).max:
-            raise DragomanError("the text has over two billion phrases; train on part of it")
-        numbers[:, level.length - 1] = level.phrase_at + total
-        total += len(level.parents)
-    return numbers, np.zeros(total, np.int32)
+def _score(job: _Job, parcels: list[Parcel]) -> tuple[list[_Piece], list[Parcel], list[Ids]]:
+    """A piece for each length, the question of the targets' counts, and each rule's place in it."""
+    settings = job.settings
+    fans = Fans.of(parcels, job.word_of_symbol, settings.longest)
+    levels = prefix_levels(
+        fans.bitext.source["word"].copy(), fans.starts[:, SOURCE].copy(), settings.longest
+    )
+    parents, last_words, rule_counts, rules, targets, counts, kept = ([] for _ in range(7))
+    for level, wanted in _with_wanted(levels, job.wanted):
+        pairs = count_pairs(fans, level)
+        targets.append(pairs["target"].copy())
+        counts.append(pairs["count"].copy())
+        chosen = np.flatnonzero(wanted.take(pairs["source"]))
+        if len(chosen) < len(pairs):
+            pairs = pairs.take(chosen)
+        scores = score_pairs(fans.bitext, pairs, level.length)
+        if settings.prune:
+            best = worth_keeping(fans.bitext, pairs, level.length, job.marks, scores)
+            chosen, pairs, scores = chosen.take(best), pairs.take(best), scores.take(best, axis=0)
+        rules.append(make_rules(fans.bitext, pairs, scores[:, : len(settings.feature_names)]))
+        kept.append(chosen + sum(map(len, targets[:-1])))
+        parents.append(level.parents)
+        last_words.append(level.last_words)
+        rule_counts.append(np.bincount(pairs["source"], minlength=len(wanted)))
+    pieces = list(map(_Piece, used_nodes(parents, last_words, rule_counts), rules))
+    asked, places = ask(np.concatenate(targets), np.concatenate(counts), job.tasks)
+    return pieces, asked, list(map(places.take, kept))
 
 
-def _with_wanted(
-    levels: Iterator[Level], vocabulary: Vocabulary, sentences: Corpus | None
-) -> Iterator[tuple[Level, Flags]]:
-    """Each level, and which of its phrases occur in the sentences; with none, all are wanted."""
-    if sentences is None:
+def _target_logs(answers: list[Parcel], places: list[Ids]) -> list[Singles]:
+    return [np.log(answers[0].rows.take(each)) for each in places]
+
+
+def _merged(parts: list[Nodes]) -> Nodes:
+    """The level of single words. A common word's phrases lie in several buckets."""
+    words, children, rules = map(np.concatenate, zip(*parts))
+    firsts = np.flatnonzero(np.diff(words, prepend=-1))
+    return Nodes(words[firsts], np.add.reduceat(children, firsts), np.add.reduceat(rules, firsts))
+
+
+def _joined(parts: list[Rules], target_logs: list[Singles], scratch: Scratch) -> Rules:
+    def finished(part: Rules, logs: Singles) -> Singles:
+        features = part.features.copy()
+        features[:, INVERSE_PHRASE] -= logs
+        return features
+
+    return Rules(
+        scratch.concatenate(running_offsets(np.diff(part.first_symbol) for part in parts)),
+        scratch.concatenate(part.symbols for part in parts),
+        scratch.concatenate(part.links for part in parts),
+        scratch.concatenate(map(finished, parts, target_logs)),
+        scratch.concatenate(part.reordering for part in parts),
+    )
+
+
+def _as_text(sentences: Corpus, vocabulary: Vocabulary) -> Ids:
+    ids = vocabulary.encode(sentences.vocabulary.words, BOUNDARY)[sentences.tokens]
+    return np.insert(ids, sentences.offsets, BOUNDARY)
+
+
+def _with_wanted(levels: Iterator[Level], text: Ids | None) -> Iterator[tuple[Level, Flags]]:
+    """Each level, and which of its phrases occur in the text; with none, all are wanted."""
+    if text is None:
         yield from ((level, np.ones(len(level.parents), np.bool_)) for level in levels)
         return
-    ids = vocabulary.encode(sentences.vocabulary.words)[sentences.tokens]
-    text = np.insert(ids, sentences.offsets, BOUNDARY)
-    found: Array = np.zeros(len(text) + 1, np.int64)  # the phrase that starts at each position
+    starts: Array = np.arange(len(text))  # where a phrase of the last level stands
+    found: Array = np.zeros(len(text), np.int64)  # and its number
     for level in levels:
         keys = np.append(level.parents.astype(np.int64) << 32 | level.last_words, 1 << 62)
-        sought = found[:-1] << 32 | text[level.length - 1 :]
+        sought = found << 32 | text[starts + (level.length - 1)]
         slots = np.searchsorted(keys, sought)
-        found = np.where(keys[slots] == sought, slots, -1)
+        starts, found = starts[keys[slots] == sought], slots[keys[slots] == sought]
         wanted = np.zeros(len(level.parents), np.bool_)
-        wanted[found[found >= 0]] = True
+        wanted[found] = True
         yield level, wanted
 
 

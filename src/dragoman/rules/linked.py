@@ -1,24 +1,25 @@
-"""An aligned bitext, laid out for extraction: each side is one run of tokens that know their links.
+"""A shard, laid out for extraction: each side is one run of tokens that know their links.
 
 A boundary token stands before, between and after the sentences, linked to its twin on the other
 side. No phrase can grow over one, so extraction needs no other test for a sentence's end.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.alignments import Alignments
 from dragoman.core.compile import kernel
-from dragoman.core.errors import DragomanError
-from dragoman.core.ragged import row_of_each_value
-from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Floats, Ids, Longs
-from dragoman.rules.phrases import BOUNDARY
-from dragoman.text.corpus import Corpus
+from dragoman.core.parcels import Parcel
+from dragoman.core.tallies import word_keys
+from dragoman.core.totals import ask, number_keys, tasks_for, totals
+from dragoman.core.types import Array, Ids, Longs
+from dragoman.core.workers import Held, Workers
+from dragoman.rules.shards import Shard
 
-MAX_TOKENS = 2**31 - 2
+MAX_TOKENS = 2**31 - 2  # in one shard
 MASK_BITS = 32
+BOUNDARY, _ANY_WORD = -1, -2
 
 TOKEN = np.dtype(
     [
@@ -36,48 +37,74 @@ class Side(NamedTuple):
     tokens: Array  # (positions,) of TOKEN
 
 
-def link_sides(
-    source: Corpus, target: Corpus, alignments: Alignments, threads: int | None
-) -> tuple[Side, Side]:
-    """The source and target sides, with the lexical weights of Koehn, Och and Marcu (2003)."""
-    if max(len(source.tokens), len(target.tokens)) + len(source) > MAX_TOKENS:
-        raise DragomanError(f"a side has over {MAX_TOKENS:,} tokens; train on part of the text")
-    pairs = row_of_each_value(alignments.offsets)
-    corpora = (source, target)
-    boundaries = [corpus.offsets + np.arange(len(corpus) + 1) for corpus in corpora]
-    words = [np.insert(corpus.tokens, corpus.offsets, BOUNDARY) for corpus in corpora]
-    ends: list[Array] = [boundaries[side][pairs] + 1 + alignments.links[:, side] for side in (0, 1)]
-    linked_words = [words[side][ends[side]] for side in (0, 1)]
-    _, link_type, type_counts = np.unique(
-        linked_words[0].astype(np.int64) << 32 | linked_words[1],
-        return_inverse=True,
-        return_counts=True,
-    )
-    link_counts = type_counts[link_type]
-    degrees = [np.bincount(ends[side], minlength=len(words[side])) for side in (0, 1)]
-    # A token is counted once for each of its links, or once with the null word.
-    totals = [np.bincount(words[side] + 1, np.maximum(degrees[side], 1))[1:] for side in (0, 1)]
+class LinkCounts(NamedTuple):
+    """For each shard, how often its links' words are linked in the whole text."""
 
-    def build(side: int) -> Side:
-        other = 1 - side
+    answers: list[Held[list[Parcel]]]
+    places: list[Held[Ids]]
+
+
+class _Links(NamedTuple):
+    """A shard's links, and then one to the null word, at position 0, for each token without any."""
+
+    words: list[Ids]  # by side, (positions,)
+    ends: list[Longs]  # by side, (links,)
+    kinds: Ids  # (links,) a number for each two words
+    real: int  # how many come before those to the null word
+
+
+def count_links(
+    workers: Workers, shards: Sequence[Held[Shard]], tokens: int, memory: int
+) -> LinkCounts:
+    tasks = tasks_for(tokens)
+    asked, places = workers.hold_each(_ask_counts, 2, shards, shared=[tasks], memory=memory)
+    return LinkCounts(totals(workers, asked, tasks), places)
+
+
+def link_sides(shard: Shard, answers: list[Parcel], places: Ids) -> tuple[Side, Side]:
+    """The source and target sides, with the lexical weights of Koehn, Och and Marcu (2003)."""
+    words, ends, kinds, real = _links_of(shard)
+    together, *alone = answers[0].rows.take(places).reshape(3, -1).astype(np.float64)
+    boundaries = [offsets + np.arange(len(offsets)) for offsets in shard.offsets]
+
+    def build(side: int, other: int) -> Side:
         tokens = np.zeros(len(words[side]), TOKEN)
         tokens["low"], tokens["high"] = MAX_TOKENS + 1, -1
-        _add_links(tokens, ends[side], ends[other])
+        _add_links(tokens, ends[side][:real], ends[other][:real])
         _add_links(tokens, boundaries[side], boundaries[other])
-        link_weights = link_counts / totals[other][linked_words[other]]
-        tokens["lexical"] = _lexical_weights(words[side], degrees[side], ends[side], link_weights)
+        sums = np.bincount(ends[side], (together / alone[other]).take(kinds), len(tokens))
+        means = sums / np.bincount(ends[side], None, len(tokens)).clip(1)
+        tokens["lexical"] = np.log(np.where(words[side] == BOUNDARY, 1, means))
         return Side(words[side], tokens)
 
-    source_side, target_side = parallel_map(build, (0, 1), threads)
-    return source_side, target_side
+    return build(0, 1), build(1, 0)
 
 
-def _lexical_weights(words: Ids, degrees: Longs, ends: Longs, link_weights: Floats) -> Floats:
-    weights = np.bincount(ends, link_weights, len(words)) / np.maximum(degrees, 1)
-    unlinked = np.flatnonzero((degrees == 0) & (words != BOUNDARY))
-    weights[unlinked] = np.bincount(words[unlinked])[words[unlinked]] / len(unlinked)
-    weights[words == BOUNDARY] = 1
-    return np.log(weights)
+def _links_of(shard: Shard) -> _Links:
+    words = [np.insert(*side, BOUNDARY) for side in zip(shard.words, shard.offsets)]
+    ends, unlinked = shard.link_ends(gap=1), []
+    for side in (0, 1):
+        is_unlinked = words[side] != BOUNDARY
+        is_unlinked[ends[side]] = False
+        unlinked.append(np.flatnonzero(is_unlinked))
+    ends = [
+        np.concatenate([ends[side], unlinked[0] * (side == 0), unlinked[1] * (side == 1)])
+        for side in (0, 1)
+    ]
+    kinds, _ = number_keys(word_keys(words[0].take(ends[0]), words[1].take(ends[1])))
+    return _Links(words, ends, kinds, len(shard.links))
+
+
+def _ask_counts(tasks: int, shard: Shard) -> tuple[list[Parcel], Ids]:
+    """For each kind of link: the count of its two words together, and of each with any word."""
+    links = _links_of(shard)
+    counts = np.bincount(links.kinds)
+    source, target = np.empty((2, len(counts)), np.int32)
+    for words, side in ((source, 0), (target, 1)):
+        words[links.kinds] = links.words[side].take(links.ends[side])
+    anything = np.full_like(source, _ANY_WORD)
+    keys = word_keys(np.r_[source, source, anything], np.r_[target, anything, target])
+    return ask(keys, np.tile(counts, 3), tasks)
 
 
 @kernel

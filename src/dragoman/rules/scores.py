@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.intrinsics import prefetch
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Array, Flags, Ids, Longs, Singles
-from dragoman.rules.extract import Bitext, prefetch_ahead
-from dragoman.rules.linked import Side, is_unlinked, links_from
+from dragoman.core.types import Array, Flags, Longs, Singles
+from dragoman.rules.count import Bitext
 from dragoman.rules.table import ORIENTATIONS, Rules
 
 # The logarithms of p(source | target), its lexical weight, and the same the other way.
@@ -23,6 +23,7 @@ _RANKING_WEIGHTS = np.array([0, 0.15, 0.6, 0.1, 0, 0, 0], np.float32)
 _LONGEST_LOOSE_SINGLETON = 2
 _COUNT_TO_CHANGE_DIGITS = 3  # 14 h is 2 p.m., but a pair seen once or twice is misaligned
 _ORIENTATION_SMOOTHING = 0.5
+_LOOK_AHEAD = 8
 LITERALS, DIGITS = range(2)
 
 
@@ -59,8 +60,7 @@ def worth_keeping(
     return kept[np.arange(len(kept)) - offsets_from(sizes)[sources] < _TRANSLATIONS_KEPT]
 
 
-def make_rules(target: Side, symbols: Ids, pairs: Array, scores: Singles) -> Rules:
-    """`symbols` spells the target side, position by position."""
+def make_rules(bitext: Bitext, pairs: Array, scores: Singles) -> Rules:
     offsets = offsets_from(pairs["target_length"])
     totals = pairs["count"].astype(np.float32) + ORIENTATIONS * _ORIENTATION_SMOOTHING
     smoothed = pairs["orientations"].astype(np.float32) + _ORIENTATION_SMOOTHING
@@ -71,21 +71,29 @@ def make_rules(target: Side, symbols: Ids, pairs: Array, scores: Singles) -> Rul
         np.ascontiguousarray(scores),
         np.log(smoothed / totals[:, np.newaxis]),
     )
-    _copy_targets(target, symbols, pairs, rules)
+    _copy_targets(bitext, pairs, rules)
     return rules
+
+
+@kernel(inline=True)
+def _prefetch_ahead(bitext: Bitext, pairs: Array, index: int) -> None:
+    pair = pairs[min(index + _LOOK_AHEAD, len(pairs) - 1)]
+    prefetch(bitext.source, pair.source_start)
+    prefetch(bitext.target, pair.target_start)
+    prefetch(bitext.target_words, pair.target_start)
 
 
 @kernel
 def _score_words(bitext: Bitext, pairs: Array, length: int, scores: Singles) -> None:
-    source, target = bitext.source.tokens, bitext.target.tokens
+    source, target = bitext.source, bitext.target
     for index in range(len(pairs)):
-        prefetch_ahead(bitext, pairs, index)
+        _prefetch_ahead(bitext, pairs, index)
         pair = pairs[index]
         scores[index, INVERSE_LEXICAL] = pair.lexical_inverse
         for position in range(pair.source_start, pair.source_start + length):
-            scores[index, UNLINKED_SOURCE] += is_unlinked(source, position)
+            scores[index, UNLINKED_SOURCE] += source[position].links == 0
         for position in range(pair.target_start, pair.target_start + pair.target_length):
-            scores[index, UNLINKED_TARGET] += is_unlinked(target, position)
+            scores[index, UNLINKED_TARGET] += target[position].links == 0
             scores[index, DIRECT_LEXICAL] += target[position].lexical
 
 
@@ -96,21 +104,21 @@ def _find_credible(
     """A pair is not, if it alters a literal or a number, or is long, seen once and loose."""
     source, target = bitext.source, bitext.target
     for index in range(len(pairs)):
-        prefetch_ahead(bitext, pairs, index)
+        _prefetch_ahead(bitext, pairs, index)
         pair = pairs[index]
         source_end, target_end = pair.source_start + length, pair.target_start + pair.target_length
         literals = digits = 0
-        for word in source.words[pair.source_start : source_end]:
-            literals += marks.source[word, LITERALS]
-            digits += marks.source[word, DIGITS]
-        for word in target.words[pair.target_start : target_end]:
+        for position in range(pair.source_start, source_end):
+            literals += marks.source[source[position].word, LITERALS]
+            digits += marks.source[source[position].word, DIGITS]
+        for word in bitext.target_words[pair.target_start : target_end]:
             literals -= marks.target[word, LITERALS]
             digits -= marks.target[word, DIGITS]
         is_loose = (
-            is_unlinked(source.tokens, pair.source_start)
-            | is_unlinked(source.tokens, source_end - 1)
-            | is_unlinked(target.tokens, pair.target_start)
-            | is_unlinked(target.tokens, target_end - 1)
+            (source[pair.source_start].links == 0)
+            | (source[source_end - 1].links == 0)
+            | (target[pair.target_start].links == 0)
+            | (target[target_end - 1].links == 0)
         )
         credible[index] = (
             (literals == 0)
@@ -120,10 +128,10 @@ def _find_credible(
 
 
 @kernel
-def _copy_targets(target: Side, symbols: Ids, pairs: Array, rules: Rules) -> None:
+def _copy_targets(bitext: Bitext, pairs: Array, rules: Rules) -> None:
     for index in range(len(pairs)):
-        pair = pairs[index]
-        for offset in range(pair.target_length):
-            slot, position = rules.first_symbol[index] + offset, pair.target_start + offset
-            rules.symbols[slot] = symbols[position]
-            rules.links[slot] = links_from(target.tokens, position, pair.source_start)
+        _prefetch_ahead(bitext, pairs, index)
+        for offset in range(pairs[index].target_length):
+            slot, word = rules.first_symbol[index] + offset, pairs[index].target_start + offset
+            rules.symbols[slot] = bitext.target[word].word
+            rules.links[slot] = bitext.target[word].links

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.core.ragged import row_of_each_value
-from dragoman.core.types import Ids
+from dragoman.core.tallies import tally, word_keys
+from dragoman.core.types import Ids, Longs
+from dragoman.core.workers import Workers
+from dragoman.rules.shards import Shard, cut_shards
 from dragoman.text.corpus import Corpus
 
 
@@ -24,20 +26,30 @@ class Symbols(NamedTuple):
         return cls(target.tokens, np.arange(len(target.vocabulary), dtype=np.int32))
 
     @classmethod
-    def bilingual(cls, source: Corpus, target: Corpus, alignments: Alignments) -> "Symbols":
+    def bilingual(
+        cls, source: Corpus, target: Corpus, alignments: Alignments, workers: Workers
+    ) -> "Symbols":
         """A combination that occurs only once stays a plain word."""
-        words = len(target.vocabulary)
-        hashes = np.random.default_rng(0).integers(1 << 62, size=words + len(source.vocabulary))
-        pairs = row_of_each_value(alignments.offsets)
-        linked_words = source.tokens[source.offsets[pairs] + alignments.links[:, 0]]
-        keys = hashes[target.tokens]
-        np.add.at(
-            keys, target.offsets[pairs] + alignments.links[:, 1], hashes[words + linked_words]
-        )
-        _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        word_of_kind = np.empty(len(counts), np.int32)
-        word_of_kind[kinds] = target.tokens
-        recurs = counts > 1
-        symbol_of_kind = np.where(recurs, words + np.cumsum(recurs) - 1, word_of_kind)
-        word_of_symbol = np.append(cls.plain(target).word_of_symbol, word_of_kind[recurs])
-        return cls(symbol_of_kind.astype(np.int32)[kinds], word_of_symbol)
+        hashes = np.random.default_rng(0).integers(1 << 32, size=len(source.vocabulary))
+        shards, memory = cut_shards(source, target, alignments, workers)
+        counted = tally(workers, _combinations, shards, target.word_counts(), [hashes])
+        recurring = np.concatenate([keys[counts > 1] for keys, counts in counted])
+        plain = cls.plain(target).word_of_symbol
+        tokens = workers.map(_spell, shards, shared=(hashes, recurring, len(plain)), memory=memory)
+        word_of_symbol = np.append(plain, (recurring >> 32).astype(np.int32))
+        return cls(workers.scratch.concatenate(tokens), word_of_symbol)
+
+
+def _combinations(hashes: Longs, shard: Shard) -> Longs:
+    """Each target word, with the sum of the hashes of its source words."""
+    sources, targets = shard.link_ends()
+    sums = np.zeros(len(shard.words[1]), np.int64)
+    np.add.at(sums, targets, hashes.take(shard.words[0].take(sources)))
+    return word_keys(shard.words[1], sums)
+
+
+def _spell(hashes: Longs, recurring: Longs, words: int, shard: Shard) -> Ids:
+    keys, kinds = np.unique(_combinations(hashes, shard), return_inverse=True)
+    slots = recurring.searchsorted(keys)
+    recurs = slots < recurring.searchsorted(keys, "right")
+    return np.where(recurs, words + slots, keys >> 32).astype(np.int32).take(kinds)

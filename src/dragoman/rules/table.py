@@ -14,7 +14,7 @@ from dragoman.core.ragged import (
     offsets_from,
     value_positions,
 )
-from dragoman.core.storage import Format, load_arrays, save_arrays
+from dragoman.core.storage import Format, freeze, load_arrays, save_arrays
 from dragoman.core.types import Array, Ids, Longs, Singles, StrPath
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
@@ -86,6 +86,9 @@ class RuleTable:
     target_vocabulary: Vocabulary
     feature_names: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        freeze(*self.trie, self.first_rule, *self.rules)
+
     def __len__(self) -> int:
         return len(self.rules.features)
 
@@ -143,7 +146,7 @@ class RuleTable:
 
     @classmethod
     def load(cls, path: StrPath) -> "RuleTable":
-        stored = load_arrays(path, FORMAT)
+        stored = load_arrays(path, FORMAT, read_only=True)
         table = cls(
             Trie(stored.array("first_child", np.int64), stored.array("last_word", np.int32)),
             stored.array("first_rule", np.int64),

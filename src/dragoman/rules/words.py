@@ -3,9 +3,12 @@
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.core.ragged import offsets_from, row_of_each_value
-from dragoman.core.types import Array
-from dragoman.rules.phrases import build_trie
+from dragoman.core.ragged import offsets_from
+from dragoman.core.tallies import tally, word_keys
+from dragoman.core.types import Array, Longs
+from dragoman.core.workers import Workers
+from dragoman.rules.phrases import build_trie, used_nodes
+from dragoman.rules.shards import Shard, cut_shards
 from dragoman.rules.table import Rules, RuleTable
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
@@ -16,16 +19,14 @@ _LEAST_SHARE = 0.03  # of the count of a word's commonest translation, for anoth
 _OFTEN = 10
 
 
-def linked_word_table(source: Corpus, target: Corpus, alignments: Alignments) -> RuleTable:
+def linked_word_table(
+    source: Corpus, target: Corpus, alignments: Alignments, workers: Workers
+) -> RuleTable:
     """From how often an alignment model links each two words, or leaves a source word alone."""
-    pairs = row_of_each_value(alignments.offsets)
-    linked = source.offsets[pairs] + alignments.links[:, 0]
-    unlinked = np.delete(source.tokens, linked)
-    sources = np.append(source.tokens[linked], unlinked).astype(np.int64)
-    targets = target.tokens[target.offsets[pairs] + alignments.links[:, 1]]
-    targets = np.append(targets, np.full(len(unlinked), NULL_WORD))
-    keys, counts = np.unique(sources << 32 | targets - NULL_WORD, return_counts=True)
-    sources, targets = keys >> 32, (keys & 0xFFFFFFFF) + NULL_WORD
+    shards, _ = cut_shards(source, target, alignments, workers)
+    counted = tally(workers, _linked_words, shards, source.word_counts())
+    keys, counts = map(np.concatenate, zip(*counted))
+    sources, targets = keys >> 32, keys.astype(np.int32)
     # Each target word, and each source word's place for the null word, is a chance to be linked.
     chances = np.append(len(source.tokens), target.word_counts())
     totals = np.maximum(np.bincount(targets - NULL_WORD, counts, len(chances)), chances)
@@ -36,6 +37,13 @@ def linked_word_table(source: Corpus, target: Corpus, alignments: Alignments) ->
     probabilities = counts / totals[targets - NULL_WORD]
     vocabularies = source.vocabulary, target.vocabulary
     return word_table(sources[kept], targets[kept], probabilities[kept], vocabularies)
+
+
+def _linked_words(shard: Shard) -> Longs:
+    linked, partners = shard.link_ends()
+    unlinked = np.delete(shard.words[0], linked)
+    targets = np.append(shard.words[1][partners], np.full(len(unlinked), NULL_WORD))
+    return word_keys(np.append(shard.words[0][linked], unlinked), targets)
 
 
 def word_table(
@@ -57,6 +65,6 @@ def word_table(
     )
     words = np.arange(len(vocabularies[0]), dtype=np.int32)
     counts = np.bincount(sources, minlength=len(words))
-    trie, first_rule = build_trie([np.zeros_like(words)], [words], [counts])
+    trie, first_rule = build_trie(used_nodes([np.zeros_like(words)], [words], [counts]))
     identity = np.arange(len(vocabularies[1]), dtype=np.int32)
     return RuleTable(trie, first_rule, rules, identity, *vocabularies, (CHANNEL,))

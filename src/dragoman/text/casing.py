@@ -1,19 +1,16 @@
 """Truecasing: taking away the capital that only marks a sentence's start, and putting it back."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
 
 from dragoman.core.compile import kernel
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.types import Bytes, Ids, Longs
 from dragoman.text.corpus import Corpus, join_tokens
 from dragoman.text.tokenizer import JOINER, bare, is_literal
 from dragoman.text.vocabulary import Numbering
-
-if TYPE_CHECKING:
-    from dragoman.core.scratch import Scratch
 
 _OTHER, _WORD, _END = range(3)
 _SENTENCE_ENDS = frozenset(".!?。！？")
@@ -21,7 +18,7 @@ _STARTS_ANOTHER_SENTENCE = regex.compile(r"[.!?]\W+\p{Lu}")
 _DOTTED_I_LANGUAGES = ("tr", "az")
 
 
-def truecase(corpus: Corpus, scratch: "Scratch | None" = None) -> Corpus:
+def truecase(corpus: Corpus, scratch: Scratch = IN_MEMORY) -> Corpus:
     """Give each sentence's first word the spelling that it most often has inside sentences.
 
     A word never seen inside a sentence is lower-cased if most other first words are.

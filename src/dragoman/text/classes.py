@@ -6,8 +6,10 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.tallies import tally, word_keys
 from dragoman.core.types import Floats, Ids, Longs
-from dragoman.text.corpus import Corpus
+from dragoman.core.workers import Held, Workers
+from dragoman.text.corpus import Corpus, Rows
 
 _PASSES = 4
 _BIGRAMS_PER_CALL = 200_000
@@ -34,18 +36,17 @@ class _Clustering(NamedTuple):
     x_log_x: Floats
 
 
-def word_classes(corpus: Corpus, classes: int) -> Ids:
+def word_classes(corpus: Corpus, classes: int, workers: Workers) -> Ids:
     """A class for each word, chosen greedily for the likelihood of a class bigram model."""
     boundary = len(corpus.vocabulary)
-    text = np.insert(corpus.tokens, corpus.offsets, boundary).astype(np.int64)
-    keys, counts = np.unique(text[:-1] << 32 | text[1:], return_counts=True)
-    left, right = (keys >> 32).astype(np.int32), keys.astype(np.int32)
-    word_counts = np.bincount(text[1:], minlength=boundary + 1)
+    word_counts = np.append(corpus.word_counts(), len(corpus))
     by_frequency = np.argsort(-word_counts[:-1], kind="stable").astype(np.int32)
     class_of = np.full(boundary + 1, classes, np.int32)
     class_of[by_frequency] = np.minimum(np.arange(boundary), classes - 1)
+    parts = workers.share((part.tokens, part.offsets) for part in corpus.parts())
+    sides = _neighbours(parts, word_counts, 0, workers), _neighbours(parts, word_counts, 1, workers)
     bigrams = np.zeros((classes + 1, classes + 1), np.int64)
-    np.add.at(bigrams, (class_of[left], class_of[right]), counts)
+    _count_class_bigrams(sides[1], class_of, bigrams)
     numbers = np.arange(_TABULATED, dtype=np.float64)
     clustering = _Clustering(
         class_of,
@@ -56,7 +57,6 @@ def word_classes(corpus: Corpus, classes: int) -> Ids:
         np.empty(classes),
         numbers * np.log(np.maximum(numbers, 1)),
     )
-    sides = _neighbours(right, left, counts, boundary), _neighbours(left, right, counts, boundary)
     work = offsets_from(np.diff(sides[0].first + sides[1].first)[by_frequency])
     for _ in range(_PASSES):
         for first, stop in shards(work, _BIGRAMS_PER_CALL):
@@ -64,10 +64,29 @@ def word_classes(corpus: Corpus, classes: int) -> Ids:
     return class_of[:-1]
 
 
-def _neighbours(words: Ids, others: Ids, counts: Longs, boundary: int) -> _Neighbours:
-    order = np.argsort(words, kind="stable")
-    first = offsets_from(np.bincount(words, minlength=boundary + 1))
-    return _Neighbours(first, others[order], counts[order])
+def _neighbours(
+    parts: list[Held[Rows]], word_counts: Longs, side: int, workers: Workers
+) -> _Neighbours:
+    """The words before each word (side 0), or after it."""
+    sizes, words, counts = np.zeros_like(word_counts), [], []
+    for keys, found in tally(workers, _bigrams, parts, word_counts, (len(sizes) - 1, side)):
+        np.add.at(sizes, keys >> 32, 1)
+        words.append(workers.scratch.keep(keys.astype(np.int32)))
+        counts.append(workers.scratch.keep(found))
+    join = workers.scratch.concatenate
+    return _Neighbours(offsets_from(sizes), join(words), join(counts))
+
+
+def _bigrams(boundary: int, side: int, part: Rows) -> Longs:
+    text = np.insert(part[0], part[1], boundary)
+    return word_keys(text[:-1], text[1:]) if side else word_keys(text[1:], text[:-1])
+
+
+@kernel
+def _count_class_bigrams(following: _Neighbours, class_of: Ids, bigrams: Longs) -> None:
+    for word, own in enumerate(class_of):
+        for slot in range(following.first[word], following.first[word + 1]):
+            bigrams[own, class_of[following.words[slot]]] += following.counts[slot]
 
 
 @kernel

@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragoman.core.ragged import offsets_from, shards, take_rows
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.vocabulary import Numbering, Vocabulary
-
-if TYPE_CHECKING:
-    from dragoman.core.scratch import Scratch
 
 TOKENS_PER_PART = 1 << 20
 Rows = tuple[Ids, Longs]  # sentences without their vocabulary: tokens and offsets
@@ -49,7 +46,7 @@ class Corpus:
         return cls(tokens, offsets_from(lengths), numbering.vocabulary())
 
     @classmethod
-    def concatenate(cls, parts: Iterable["Corpus"], scratch: "Scratch | None" = None) -> "Corpus":
+    def concatenate(cls, parts: Iterable["Corpus"], scratch: Scratch = IN_MEMORY) -> "Corpus":
         """One corpus after another. The first one's words keep their ids."""
         numbering = Numbering()
 
@@ -90,7 +87,7 @@ class Corpus:
             np.add.at(counts, self.tokens[start : start + TOKENS_PER_PART], 1)
         return counts
 
-    def select(self, sentences: Array, scratch: "Scratch | None" = None) -> "Corpus":
+    def select(self, sentences: Array, scratch: Scratch = IN_MEMORY) -> "Corpus":
         """The sentences at these indexes, or under this mask, with the same vocabulary."""
         chosen = np.flatnonzero(sentences) if sentences.dtype == np.bool_ else sentences
         lengths = self.offsets[1:][chosen] - self.offsets[:-1][chosen]
@@ -101,13 +98,13 @@ class Corpus:
         return Corpus(*join_rows(parts, scratch), self.vocabulary)
 
     def renumber(
-        self, new_ids: Ids, vocabulary: Vocabulary, scratch: "Scratch | None" = None
+        self, new_ids: Ids, vocabulary: Vocabulary, scratch: Scratch = IN_MEMORY
     ) -> "Corpus":
         """Replace each word by the one with its id in `new_ids`."""
         parts = (new_ids.take(part.tokens) for part in self.parts())
         return Corpus(join_tokens(parts, scratch), self.offsets, vocabulary)
 
-    def compact(self, scratch: "Scratch | None" = None) -> "Corpus":
+    def compact(self, scratch: Scratch = IN_MEMORY) -> "Corpus":
         """The same sentences, with a vocabulary of only their words, the commonest first."""
         counts = self.word_counts()
         old_ids = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
@@ -115,16 +112,14 @@ class Corpus:
         new_ids[old_ids] = np.arange(len(old_ids))
         return self.renumber(new_ids, Vocabulary(self.vocabulary.decode(old_ids)), scratch)
 
-    def map_words(
-        self, function: Callable[[str], str], scratch: "Scratch | None" = None
-    ) -> "Corpus":
+    def map_words(self, function: Callable[[str], str], scratch: Scratch = IN_MEMORY) -> "Corpus":
         """Replace every word, calling `function` once for each distinct one."""
         numbering = Numbering()
         new_ids = numbering.encode(map(function, self.vocabulary.words))
         return self.renumber(new_ids, numbering.vocabulary(), scratch)
 
     def split_words(
-        self, function: Callable[[str], Sequence[str]], scratch: "Scratch | None" = None
+        self, function: Callable[[str], Sequence[str]], scratch: Scratch = IN_MEMORY
     ) -> "Corpus":
         """Replace every word by any number of words, calling `function` once for each."""
         pieces = Corpus.from_sentences(map(function, self.vocabulary.words))
@@ -136,12 +131,29 @@ class Corpus:
         return Corpus(*join_rows(map(split, self.parts()), scratch), pieces.vocabulary)
 
 
-def join_tokens(parts: Iterable[Ids], scratch: "Scratch | None") -> Ids:
-    parts = chain([np.empty(0, np.int32)], parts)
-    return scratch.concatenate(parts) if scratch else np.concatenate(list(parts))
+class CorpusBuilder:
+    """`Corpus.concatenate`, for parts that arrive one by one."""
+
+    def __init__(self, scratch: Scratch = IN_MEMORY) -> None:
+        self._scratch, self._numbering = scratch, Numbering()
+        self._parts: list[Rows] = []
+
+    def add(self, part: Corpus) -> None:
+        tokens = self._numbering.encode(part.vocabulary.words).take(part.tokens)
+        self._parts.append(self._scratch.keep((tokens, part.offsets)))
+
+    def finish(self) -> Corpus:
+        """Empties the builder."""
+        vocabulary, self._numbering = self._numbering.vocabulary(), Numbering()
+        parts, self._parts = self._parts, []
+        return Corpus(*join_rows(parts, self._scratch), vocabulary)
 
 
-def join_rows(parts: Iterable[Rows], scratch: "Scratch | None") -> Rows:
+def join_tokens(parts: Iterable[Ids], scratch: Scratch) -> Ids:
+    return scratch.concatenate(chain([np.empty(0, np.int32)], parts))
+
+
+def join_rows(parts: Iterable[Rows], scratch: Scratch) -> Rows:
     lengths = [np.empty(0, np.int32)]
 
     def tokens_of(part: Rows) -> Ids:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +10,11 @@ from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.input import read_blocks
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Bytes, Ids, Longs, StrPath
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from dragoman.core.scratch import Scratch
 
 NEWLINE = ord("\n")
 _TOKEN = re.compile(r"\S+", re.ASCII)
@@ -28,7 +25,7 @@ def read_corpus(
     path: StrPath,
     encoding: str = "utf-8",
     threads: int | None = None,
-    scratch: "Scratch | None" = None,
+    scratch: Scratch = IN_MEMORY,
 ) -> Corpus:
     """A file's lines, split on ASCII whitespace. `Tokenizer.corpus` takes raw text further."""
     parts = parallel_map(split_block, read_blocks(path, encoding), threads)
@@ -36,7 +33,7 @@ def read_corpus(
 
 
 def corpus_from_lines(
-    lines: Iterable[str], threads: int | None = None, scratch: "Scratch | None" = None
+    lines: Iterable[str], threads: int | None = None, scratch: Scratch = IN_MEMORY
 ) -> Corpus:
     """Strings, one sentence each, split on ASCII whitespace. A line break in one is a space."""
     if isinstance(lines, str | bytes):

@@ -7,15 +7,12 @@ rules, and a translator learns its target language's spacing from the data.
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import regex
 
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.text.corpus import Corpus
 from dragoman.text.languages import COMMON_ABBREVIATIONS, conventions
-
-if TYPE_CHECKING:
-    from dragoman.core.scratch import Scratch
 
 JOINER = "￭"
 # Stands for the joiner character in the text itself. No token can hold it: it is a space.
@@ -68,7 +65,7 @@ class Tokenizer:
         return [token for chunk in text.split() for token in self._cached_split(chunk, joiners)]
 
     def corpus(
-        self, chunks: Corpus, *, joiners: bool = False, scratch: "Scratch | None" = None
+        self, chunks: Corpus, *, joiners: bool = False, scratch: Scratch = IN_MEMORY
     ) -> Corpus:
         """Tokenise a corpus of raw text that has been split only on whitespace."""
         return chunks.split_words(

@@ -1,29 +1,57 @@
 """From raw pairs to the tokenised pairs that are worth training on."""
 
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
+from dragoman.bitext.mistakes import warn_of_mistakes
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
-from dragoman.core.types import Flags
-from dragoman.formats.parallel import ParallelText
-from dragoman.text.corpus import Corpus
+from dragoman.core.threads import parallel_map
+from dragoman.core.types import Flags, Longs
+from dragoman.core.workers import Workers
+from dragoman.formats.parallel_text import Batch, Outline
+from dragoman.text.corpus import Corpus, CorpusBuilder
 from dragoman.text.duplicates import sentence_keys
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.texts import Texts
 
 MAX_TRAINING_WORDS = 250
+_MOST_READERS = 4  # reading mostly holds the GIL, and each reader has batches in memory
 _MAX_LENGTH_RATIO = 9
 _SHORT_ENOUGH = 12  # one word may fairly be translated by this many
 
 log = logging.getLogger(__name__)
 
 
-def training_pairs(text: ParallelText, texts: Texts, threads: int | None) -> tuple[Corpus, Corpus]:
-    """The usable pairs, each once. Reports how many were skipped, why, and where the first is."""
+def training_pairs(
+    batches: Iterable[Batch], texts: Texts, workers: Workers
+) -> tuple[Texts, Corpus, Corpus]:
+    """`texts` with the target's typography, and the usable pairs, each once."""
+    outline, scratch = Outline(), workers.scratch
+
+    def split(batch: Batch) -> tuple[Batch, list[Corpus]]:
+        return batch, [corpus_from_lines(lines, 1) for lines in (batch.sources, batch.targets)]
+
+    with stage("Reading"):
+        builders = CorpusBuilder(scratch), CorpusBuilder(scratch)
+        for batch, sides in parallel_map(split, batches, min(workers.threads, _MOST_READERS)):
+            outline.add(batch)
+            for builder, side in zip(builders, sides):
+                builder.add(side)
+    warn_of_mistakes(outline, texts.languages)
     with stage("Tokenising"):
-        source = texts.source_corpus(text.sources, threads)
-        target = texts.target_corpus(text.targets, threads)
+        source = texts.source_corpus(builders[0].finish(), scratch)
+        target = texts.target_corpus(builders[1].finish(), scratch)
+        chosen = _worth_training_on(outline, source, target)
+        source = source.select(chosen, scratch).compact(scratch)
+        target = target.select(chosen, scratch).compact(scratch)
+    return texts.with_typography_of(outline.sample[1]), source, target
+
+
+def _worth_training_on(text: Outline, source: Corpus, target: Corpus) -> Longs:
+    """Reports how many pairs were skipped, why, and where the first is."""
     kept = np.ones(len(source), np.bool_)
     for reason, applies in _reasons(text, source, target).items():
         if len(skipped := np.flatnonzero(kept & applies)):
@@ -36,11 +64,10 @@ def training_pairs(text: ParallelText, texts: Texts, threads: int | None) -> tup
     candidates = np.flatnonzero(kept)
     _, firsts = np.unique(sentence_keys(source, target)[candidates], return_index=True)
     log.info("Training on %s (%s with repeats)", _pairs(len(firsts)), f"{len(candidates):,}")
-    chosen = candidates[np.sort(firsts)]
-    return source.select(chosen).compact(), target.select(chosen).compact()
+    return candidates[np.sort(firsts)]
 
 
-def _reasons(text: ParallelText, source: Corpus, target: Corpus) -> dict[str, Flags]:
+def _reasons(text: Outline, source: Corpus, target: Corpus) -> dict[str, Flags]:
     reasons: dict[str, Flags] = {}
     for pair, reason in text.unusable.items():
         if reason not in reasons:

@@ -1,37 +1,30 @@
 """The kinds of model: how each is estimated from aligned text, and its weights before tuning."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dragoman.align.aligner import Aligner
-from dragoman.align.alignments import Alignments
-from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
-from dragoman.core.threads import parallel_map
-from dragoman.core.types import Flags, Ids
+from dragoman.core.types import Ids
 from dragoman.core.weights import Weights
+from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder, Search
 from dragoman.decode.features import REORDERING, feature_names
 from dragoman.decode.language_models import Reader
-from dragoman.lm.model import LanguageModel
-from dragoman.rules.build import Extraction, build_table
+from dragoman.lm.model import LanguageModel, estimate_model
+from dragoman.rules.build import build_table
 from dragoman.rules.gapped.build import build_grammar
-from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import RuleTable
 from dragoman.rules.words import linked_word_table
-from dragoman.text.classes import word_classes
 from dragoman.text.corpus import Corpus
-from dragoman.text.tokenizer import bare
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.translator.material import Material
+from dragoman.translator.recipe import BILINGUAL_LM, CLASS_LM, EXTRA_LM, LM, Recipe
+from dragoman.translator.stages import Stages
+from dragoman.translator.storage import RULES, model_file
 
-LM, CLASS_LM, BILINGUAL_LM, EXTRA_LM = "lm", "class_lm", "bilingual_lm", "extra_lm"
-# The two are as good as each other, and their difference gives an ensemble more to choose from.
-_CLASSES = {"phrase": 128, "hiero": 90}
 # For each order, the count up to which n-grams are dropped: a quarter of the size at no loss.
-_CLASS_PRUNING, _BILINGUAL_PRUNING = (0, 0, 0, 0, 1, 1, 1), (0, 0, 1, 1)
+CLASS_PRUNING, BILINGUAL_PRUNING = (0, 0, 0, 0, 1, 1, 1), (0, 0, 1, 1)
 
 _PHRASE_WEIGHTS = {
     "inverse_phrase": 0.35,
@@ -71,76 +64,27 @@ _WORD_WEIGHTS = {
     LM: 0.7,
     "distortion": 0.7,
 }
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What goes into a model. The switches exist to measure what each part is worth."""
-
-    model: str = "phrase"
-    order: int = 5  # of the word language model
-    extraction: Extraction = Extraction()  # noqa: RUF009 - it is immutable
-    class_model: bool = True
-    bilingual_model: bool = True
-
-    def __post_init__(self) -> None:
-        if self.model not in _ESTIMATORS:
-            raise DragomanError(f"no model {self.model!r}; choose from {', '.join(_ESTIMATORS)}")
-
-
-class Material(NamedTuple):
-    """Aligned training text, and what is learnt from all of it just once."""
-
-    source: Corpus
-    target: Corpus
-    alignments: Alignments
-    symbols: Symbols
-    classes: Ids | None  # (target words,)
-    extra_model: LanguageModel | None
-
-    def select(self, pairs: Flags) -> "Material":
-        tokens = self.symbols.tokens[np.repeat(pairs, self.target.lengths)]
-        return self._replace(
-            source=self.source.select(pairs),
-            target=self.target.select(pairs),
-            alignments=self.alignments.select(pairs),
-            symbols=self.symbols._replace(tokens=tokens),
-        )
-
-
-def prepare(
-    source: Corpus, target: Corpus, extra: Corpus | None, recipe: Recipe, threads: int | None
-) -> Material:
-    """`extra` is more target text, for a language model of its own."""
-    _, alignments = Aligner.train_and_align(
-        source.map_words(bare), target.map_words(bare), threads=threads
-    )
-
-    def symbols() -> Symbols:
-        if recipe.model != "word" and recipe.bilingual_model:
-            return Symbols.bilingual(source, target, alignments)
-        return Symbols.plain(target)
-
-    def classes() -> Ids | None:
-        wanted = recipe.model != "word" and recipe.class_model
-        return word_classes(target, _CLASSES[recipe.model]) if wanted else None
-
-    def extra_model() -> LanguageModel | None:
-        return _ngram_model(extra, recipe.order, threads) if extra is not None else None
-
-    with stage("Grouping words"):
-        found = parallel_map(lambda find: find(), (symbols, classes, extra_model), threads)
-        return Material(source, target, alignments, *found)  # type: ignore[arg-type]
+_WEIGHTS: dict[str, Mapping[str, float]] = {
+    "phrase": _PHRASE_WEIGHTS,
+    "hiero": _HIERO_WEIGHTS,
+    "word": _WORD_WEIGHTS,
+}
 
 
 def estimate(
-    material: Material, recipe: Recipe, only_for: Corpus | None, threads: int | None
+    material: Material, recipe: Recipe, only_for: Corpus | None, workers: Workers, stages: Stages
 ) -> Decoder:
     """An untuned decoder. With `only_for`, it may lack the rules that other sentences need."""
-    table, defaults = _ESTIMATORS[recipe.model](material, recipe, only_for, threads)
+    table = stages.run(
+        RULES,
+        lambda: _table(material, recipe, only_for, workers),
+        RuleTable.save,
+        RuleTable.load,
+        reload=True,
+    )
     with stage("Estimating language models"):
-        readers = _readers(material, recipe, threads)
-    weights = dict(defaults)
+        readers = _readers(material, recipe, workers, stages)
+    weights = dict(_WEIGHTS[recipe.model])
     # Absent models leave their share to the word model, so that output keeps its length.
     weights[LM] += sum(
         weights.get(name, 0) for name in (CLASS_LM, BILINGUAL_LM) if name not in readers
@@ -152,64 +96,49 @@ def estimate(
     return Decoder(table, readers, in_order, search)
 
 
-def _extracted_table(
-    material: Material, recipe: Recipe, only_for: Corpus | None, threads: int | None
-) -> tuple[RuleTable, Mapping[str, float]]:
-    is_hiero = recipe.model == "hiero"
-    table = (build_grammar if is_hiero else build_table)(
+def _table(
+    material: Material, recipe: Recipe, only_for: Corpus | None, workers: Workers
+) -> RuleTable:
+    if recipe.model == "word":
+        return linked_word_table(*material[:3], workers)
+    build = build_grammar if recipe.model == "hiero" else build_table
+    return build(
         *material[:3],
         recipe.extraction,
         symbols=material.symbols,
         only_for=only_for,
-        threads=threads,
+        workers=workers,
     )
-    return table, _HIERO_WEIGHTS if is_hiero else _PHRASE_WEIGHTS
 
 
-def _word_table(
-    material: Material, _recipe: Recipe, _only_for: Corpus | None, _threads: int | None
-) -> tuple[RuleTable, Mapping[str, float]]:
-    return linked_word_table(*material[:3]), _WORD_WEIGHTS
-
-
-_Estimator = Callable[
-    [Material, Recipe, Corpus | None, int | None], tuple[RuleTable, Mapping[str, float]]
-]
-_ESTIMATORS: dict[str, _Estimator] = {
-    "phrase": _extracted_table,
-    "hiero": _extracted_table,
-    "word": _word_table,
-}
-
-
-def _readers(material: Material, recipe: Recipe, threads: int | None) -> dict[str, Reader]:
+def _readers(
+    material: Material, recipe: Recipe, workers: Workers, stages: Stages
+) -> dict[str, Reader]:
     target, (symbols, word_of_symbol) = material.target, material.symbols
 
-    def of_words(model: LanguageModel) -> Reader:
-        return Reader(model, model.encode(target.vocabulary.words)[word_of_symbol])
+    def reader(
+        name: str, names: Vocabulary, name_of_symbol: Ids, order: int, pruning: Sequence[int] = ()
+    ) -> Reader:
+        text = Corpus(symbols, target.offsets, names)
+        model = stages.run(
+            model_file(name),
+            lambda: estimate_model(text, order, workers, prune=pruning, groups=name_of_symbol),
+            LanguageModel.save,
+            LanguageModel.load,
+            reload=True,
+        )
+        return Reader(model, model.encode(names.words)[name_of_symbol])
 
-    def of_groups(group_of_symbol: Ids, pruning: Sequence[int]) -> Reader:
+    def of_groups(name: str, group_of_symbol: Ids, pruning: Sequence[int]) -> Reader:
         names = Vocabulary(list(map(str, range(group_of_symbol.max() + 1))))
-        groups = Corpus(group_of_symbol[symbols], target.offsets, names)
-        model = _ngram_model(groups, len(pruning), threads, pruning)
-        return Reader(model, model.encode(names.words)[group_of_symbol])
+        return reader(name, names, group_of_symbol, len(pruning), pruning)
 
-    makers: dict[str, Callable[[], Reader]] = {
-        LM: lambda: of_words(_ngram_model(target, recipe.order, threads))
-    }
+    readers = {LM: reader(LM, target.vocabulary, word_of_symbol, recipe.order)}
     if (classes := material.classes) is not None:
-        makers[CLASS_LM] = lambda: of_groups(classes[word_of_symbol], _CLASS_PRUNING)
-    if recipe.model != "word" and recipe.bilingual_model:
+        readers[CLASS_LM] = of_groups(CLASS_LM, classes[word_of_symbol], CLASS_PRUNING)
+    if recipe.has_bilingual_model:
         themselves = np.arange(len(word_of_symbol), dtype=np.int32)
-        makers[BILINGUAL_LM] = lambda: of_groups(themselves, _BILINGUAL_PRUNING)
-    if (extra_model := material.extra_model) is not None:
-        makers[EXTRA_LM] = lambda: of_words(extra_model)
-    return dict(zip(makers, parallel_map(lambda make: make(), makers.values(), threads)))
-
-
-def _ngram_model(
-    corpus: Corpus, order: int, threads: int | None, pruning: Sequence[int] = ()
-) -> LanguageModel:
-    return LanguageModel.train(
-        corpus, order, prune=pruning, markers="unknown", warn=False, threads=threads
-    )
+        readers[BILINGUAL_LM] = of_groups(BILINGUAL_LM, themselves, BILINGUAL_PRUNING)
+    if (extra := material.extra_model) is not None:
+        readers[EXTRA_LM] = Reader(extra, extra.encode(target.vocabulary.words)[word_of_symbol])
+    return readers

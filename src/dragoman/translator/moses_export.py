@@ -14,12 +14,14 @@ from dragoman.core.output import write_lines
 from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
+from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.features import feature_names
 from dragoman.formats.moses_ini import Feature, MosesIni
 from dragoman.formats.moses_text import escape, unescape
 from dragoman.formats.nbest import Entry, format_entry
 from dragoman.formats.parallel import read_sides
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.lm.query import SPECIAL_WORDS
 from dragoman.rules.build import Extraction, build_table
 from dragoman.rules.moses_writing import write_tables
@@ -28,7 +30,6 @@ from dragoman.text.reading import corpus_from_lines
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.translator.engines import only_decoder
 from dragoman.translator.explanation import Translation
-from dragoman.translator.models import BILINGUAL_LM, CLASS_LM, LM
 from dragoman.translator.moses_names import (
     REORDERING_KIND,
     REORDERING_NAME,
@@ -36,6 +37,7 @@ from dragoman.translator.moses_names import (
     TABLE_NAME,
     feature_groups,
 )
+from dragoman.translator.recipe import BILINGUAL_LM, CLASS_LM, LM
 from dragoman.translator.sentences import Preparer
 from dragoman.translator.translator import Translator
 from dragoman.translator.unknown_words import StandIns
@@ -97,13 +99,14 @@ def extract_moses_tables(
     """Write Moses's tables, with its plain settings, from files of tokens and of word links."""
     _check_new(folder)
     plain = Extraction(longest, reliability=False, prune=False)
+    text = ParallelText(read_sides(source, target, encoding))
     sides = [
         corpus_from_lines(lines, threads).map_words(unescape)
-        for lines in read_sides(source, target, encoding)
+        for lines in (text.sources, text.targets)
     ]
     alignments = Alignments.read(links)
     alignments.require_within(sides[0].lengths, sides[1].lengths, links)
-    table = build_table(sides[0], sides[1], alignments, plain, threads=threads)
+    table = build_table(sides[0], sides[1], alignments, plain, workers=Workers(threads))
     with atomic_folder(folder) as draft, stage("Writing the tables"):
         write_tables(table, draft / _PHRASES, draft / _ORIENTATIONS)
 

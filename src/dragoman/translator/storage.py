@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ from dragoman.translator.texts import Texts
 FORMAT = Format("translator", 1)
 _READERS_FORMAT = Format("symbol map", 1)
 MANIFEST = "manifest.json"
-_ARRAYS, _RULES, _READERS, _NEURAL = "arrays", "rules", "symbols", "neural"
+_ARRAYS, RULES, _READERS, _NEURAL = "arrays", "rules", "symbols", "neural"
 
 
 def check_destination(path: StrPath) -> None:
@@ -48,7 +48,15 @@ def check_destination(path: StrPath) -> None:
         raise DragomanError("this exists and is not a model; choose another name", path) from None
 
 
-def save_model(path: StrPath, texts: Texts, engine: Engine, decision: Decision) -> None:
+def model_file(name: str) -> str:
+    """What a decoder's language model is called on disk."""
+    return f"{name}.lm"
+
+
+def save_model(
+    path: StrPath, texts: Texts, engine: Engine, decision: Decision, ready: Path | None = None
+) -> None:
+    """A decoder's table and language models may be `ready` in a folder, under their names."""
     check_destination(path)
     with atomic_folder(path) as folder:
         if isinstance(engine, Ensemble):
@@ -60,7 +68,7 @@ def save_model(path: StrPath, texts: Texts, engine: Engine, decision: Decision) 
         elif isinstance(engine, NeuralDecoder):
             engine.model.save(folder / _ARRAYS)
         else:
-            _save_arrays(folder / _ARRAYS, engine)
+            _save_arrays(folder / _ARRAYS, engine, ready)
         save_manifest(folder, texts, engine, decision)
         written = {entry.name for entry in folder.iterdir()}
     for entry in Path(path).iterdir():  # an earlier model may have had other members
@@ -116,11 +124,15 @@ def _arrays_of(member: int) -> str:
     return f"{_ARRAYS}{member + 1}"
 
 
-def _save_arrays(arrays: Path, decoder: Decoder) -> None:
+def _save_arrays(arrays: Path, decoder: Decoder, ready: Path | None = None) -> None:
     arrays.mkdir()
-    decoder.table.save(arrays / _RULES)
-    for name, reader in decoder.readers.items():
-        reader.model.save(arrays / f"{name}.lm")
+    savers = {model_file(name): reader.model.save for name, reader in decoder.readers.items()}
+    for name, save in {RULES: decoder.table.save, **savers}.items():
+        if ready is not None:
+            with suppress(OSError):  # not every file system has hard links
+                (arrays / name).hardlink_to(ready / name)
+        if not (arrays / name).exists():
+            save(arrays / name)
     maps = {name: reader.word_of_symbol for name, reader in decoder.readers.items()}
     save_arrays(arrays / _READERS, _READERS_FORMAT, {}, maps)
 
@@ -161,10 +173,10 @@ def _load_decoder(entries: dict[str, Any], arrays: Path) -> Decoder:
     search, weights = Search(**entries["search"]), Weights(entries["weights"])
     if not all(re.fullmatch(r"\w+", name) for name in entries["language_models"]):
         raise ValueError
-    table, maps = RuleTable.load(arrays / _RULES), load_arrays(arrays / _READERS, _READERS_FORMAT)
+    table, maps = RuleTable.load(arrays / RULES), load_arrays(arrays / _READERS, _READERS_FORMAT)
     readers = {}
     for name in entries["language_models"]:
-        model, words = LanguageModel.load(arrays / f"{name}.lm"), maps.array(name, np.int32)
+        model, words = LanguageModel.load(arrays / model_file(name)), maps.array(name, np.int32)
         maps.require(len(words) == len(table.word_of_symbol), name)
         maps.require(are_within(words, len(model.vocabulary)), name)
         readers[name] = Reader(model, words)

@@ -6,12 +6,13 @@ from functools import cached_property, lru_cache
 
 import regex
 
+from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.moses_text import unescape
 from dragoman.lm.model import LanguageModel
 from dragoman.text.casing import restore_case, truecase
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import corpus_from_lines, split_tokens
+from dragoman.text.reading import split_tokens
 from dragoman.text.tokenizer import Tokenizer, bare, is_literal
 
 # Their spacing tells an opening quotation mark from a closing one, and a hyphen from a dash.
@@ -63,17 +64,19 @@ class Texts:
             tokens[first] = max(spellings, key=lambda word: model.advance(model.begin_state, word))
         return tokens
 
-    def source_corpus(self, lines: Iterable[str], threads: int | None) -> Corpus:
-        chunks = corpus_from_lines(lines, threads)
+    def source_corpus(self, chunks: Corpus, scratch: Scratch = IN_MEMORY) -> Corpus:
+        """From raw text that has been split only on whitespace."""
         if self.tokenized:
-            return chunks.map_words(unescape)
-        return self._source_tokenizer.corpus(chunks, joiners=True).map_words(_source_word)
+            return chunks.map_words(unescape, scratch)
+        tokens = self._source_tokenizer.corpus(chunks, joiners=True, scratch=scratch)
+        return tokens.map_words(_source_word, scratch)
 
-    def target_corpus(self, lines: Iterable[str], threads: int | None) -> Corpus:
-        chunks = corpus_from_lines(lines, threads)
+    def target_corpus(self, chunks: Corpus, scratch: Scratch = IN_MEMORY) -> Corpus:
         if self.tokenized:
-            return chunks.map_words(unescape)
-        return truecase(self._target_tokenizer.corpus(chunks, joiners=True))
+            return chunks.map_words(unescape, scratch)
+        return truecase(
+            self._target_tokenizer.corpus(chunks, joiners=True, scratch=scratch), scratch
+        )
 
     def with_typography_of(self, target_lines: Sequence[str]) -> "Texts":
         sample = "\n".join(target_lines[:: len(target_lines) // 10_000 + 1])

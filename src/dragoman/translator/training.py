@@ -2,28 +2,41 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from dragoman.bitext.mistakes import warn_of_mistakes
+import numpy as np
+
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.progress import stage
+from dragoman.core.resources import Memory, Scheduler, open_workers
+from dragoman.core.storage import load_arrays, save_arrays
 from dragoman.core.threads import thread_count
 from dragoman.core.types import StrPath
+from dragoman.core.weights import Weights
+from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
-from dragoman.formats.parallel import Pairs, ParallelText, parallel_text
+from dragoman.formats.parallel import Pairs, parallel_batches, parallel_text
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.neural.recipe import NeuralRecipe
 from dragoman.text.corpus import Corpus
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import training_pairs
-from dragoman.translator.learning.lessons import FILE_NAME, Notebook
-from dragoman.translator.models import Material, Recipe, estimate, prepare
+from dragoman.translator.learning.lessons import FILE_NAME
+from dragoman.translator.material import Material, prepare
+from dragoman.translator.models import estimate
+from dragoman.translator.needs import require_room
 from dragoman.translator.neural.training import train_neural
-from dragoman.translator.storage import check_destination
+from dragoman.translator.recipe import Recipe
+from dragoman.translator.stages import STAGE_FORMAT, Stages
+from dragoman.translator.storage import check_destination, save_model
 from dragoman.translator.texts import Texts
-from dragoman.translator.translator import Translator
+from dragoman.translator.translator import Translator, check_lessons
 from dragoman.translator.tuning import (
     FEWEST_DEV_PAIRS,
     Objective,
@@ -32,6 +45,8 @@ from dragoman.translator.tuning import (
     hold_out,
     tuned,
 )
+
+MOST_TUNING_TOKENS = 6_000_000  # in the model that is tuned; more text hardly moves the weights
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +66,14 @@ def train(
     encoding: str = "utf-8",
     skip_bad_lines: bool = False,
     threads: int | None = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
 ) -> Translator:
     """Train a translator from language `source` to language `target`.
 
     Args:
         corpus: A file or folder, a list of them, or an iterable of (source, target) strings.
-        output: A folder to save the model in.
+        output: A folder to save the model in. An interrupted run for it is resumed.
         dev: Text to tune on, in the same forms. By default a slice of `corpus` is used.
         model: "phrase", "hiero", "word" or "neural"; or a `Recipe` or `NeuralRecipe`.
         max_minutes: The longest that a neural model may train.
@@ -64,6 +81,8 @@ def train(
         tune: False keeps the default weights. An `Objective` chooses the method and metric.
         tokenized: Split on ASCII whitespace only and leave case alone, now and when translating.
         skip_bad_lines: Skip and report lines without exactly one separator, rather than stop.
+        memory: Bytes, or an amount such as "2G". What does not fit goes to scratch files.
+        scheduler: The address of a Dask scheduler, or a Dask client, to run on.
 
     >>> pairs = [("la maison", "the house"), ("la porte", "the door"), ("une porte", "a door")]
     >>> train(pairs, "fr", "en").translate("Une maison")
@@ -74,6 +93,8 @@ def train(
             raise DragomanError(
                 "a neural model takes no --monolingual, --no-tune, --method or --metric; drop them"
             )
+        if memory is not None or scheduler is not None:
+            raise DragomanError("a neural model takes no --memory or --scheduler; drop them")
         return train_neural(
             corpus,
             Texts(source, target, tokenized),
@@ -89,32 +110,36 @@ def train(
     if max_minutes is not None:
         raise DragomanError("only a neural model takes a time limit; add --model neural")
     objective = Objective() if tune is True else tune or None
-    threads = thread_count(threads)
+    texts = Texts(source, target, tokenized)
     if output is not None:
         check_destination(output)
-        Notebook.open(Path(output, FILE_NAME), (source, target))  # refuses other languages' lessons
-    with stage("Reading"):
-        text = parallel_text(corpus, (source, target), encoding, skip_bad_lines)
-        dev_text = None if dev is None else parallel_text(dev, (source, target), encoding)
-        texts = Texts(source, target, tokenized).with_typography_of(text.targets)
-        extra = None if monolingual is None else _extra_text(monolingual, texts, encoding, threads)
-    warn_of_mistakes(text, (source, target))
-    pairs = training_pairs(text, texts, threads)
-    del text
-    material = prepare(*pairs, extra, recipe, threads)
-    settings = None
-    if objective and dev_text is None:
-        settings = _tune_on_slice(material, recipe, objective, threads)
-    decoder = estimate(material, recipe, None, threads)
-    translator = Translator(texts, decoder)
-    del material
-    if objective and dev_text is not None:
-        settings = _tune_on_dev(texts, decoder, dev_text, objective, threads)
-    if settings:
-        translator = translator.with_tuned(settings)
-    if output is not None:
-        with stage("Saving"):
-            translator.save(output)
+        check_lessons(output, texts, is_neural=False)
+    with open_workers(threads, memory, scheduler, output) as workers:
+        dev_text = None if dev is None else parallel_text(dev, texts.languages, encoding)
+        extra = None if monolingual is None else _extra_text(monolingual, texts, encoding, workers)
+        batches = parallel_batches(corpus, texts.languages, encoding, skip_bad_lines)
+        texts, *sides = training_pairs(batches, texts, workers)
+        settings = repr((texts, recipe, objective, dev_text is None))
+        stages = Stages(output, [*sides, *filter(None, [extra])], settings)
+        require_room(sides[0], sides[1], recipe, workers, stages)
+        material, fit = prepare(sides[0], sides[1], extra, recipe, workers, stages), None
+        del sides, extra
+        if objective and dev_text is None:
+            tune_on_slice = partial(_tune_on_slice, material, recipe, objective, workers)
+            fit = stages.run("weights", tune_on_slice, _save_tuned, _load_tuned)
+            del tune_on_slice
+        decoder = estimate(material, recipe, None, workers, stages)
+        del material
+        if objective and dev_text is not None:
+            fit = _tune_on_dev(texts, decoder, dev_text, objective, workers.threads)
+        translator = (
+            Translator(texts, decoder).with_tuned(fit) if fit else Translator(texts, decoder)
+        )
+        if output is not None:
+            with stage("Saving"):
+                save_model(output, texts, translator.decoder, translator.decision, stages.folder)
+                translator.notebook.save(Path(output, FILE_NAME), texts.languages)
+                stages.remove()
     return translator
 
 
@@ -122,7 +147,7 @@ def _extra_text(
     text: StrPath | Iterable[PathLike[str]] | Iterable[str],
     texts: Texts,
     encoding: str,
-    threads: int,
+    workers: Workers,
 ) -> Corpus:
     items = [Path(text)] if isinstance(text, str | PathLike) else text
     lines = (
@@ -131,26 +156,44 @@ def _extra_text(
         for line in ([item] if isinstance(item, str) else read_lines(item, encoding))
         if line.strip()
     )
-    corpus = texts.target_corpus(lines, threads)
-    if not len(corpus):
-        raise DragomanError("the monolingual text is empty; check its files")
-    return corpus
+    with stage("Reading the monolingual text"):
+        chunks = corpus_from_lines(lines, workers.threads, workers.scratch)
+        if not len(chunks):
+            raise DragomanError("the monolingual text is empty; check its files")
+        return texts.target_corpus(chunks, workers.scratch)
 
 
 def _tune_on_slice(
-    material: Material, recipe: Recipe, objective: Objective, threads: int
+    material: Material, recipe: Recipe, objective: Objective, workers: Workers
 ) -> Tuned | None:
     """Tune a model that has not seen the slice. The final model is estimated from everything."""
     held = hold_out(material.source)
     if not held.any():
         log.warning("Too little text to hold some out for tuning; keeping the default weights")
         return None
-    dev = material.select(held)
+    dev, rest = material.select(np.flatnonzero(held)), np.flatnonzero(~held)
     with stage(f"Holding out {len(dev.source):,} pairs to tune on"):
-        decoder = estimate(material.select(~held), recipe, dev.source, threads)
+        if (share := MOST_TUNING_TOKENS / len(material.source.tokens)) < 1:
+            rest = rest[np.linspace(0, len(rest) - 1, int(share * len(rest))).astype(np.int64)]
+        sample = material.select(rest, workers.scratch)
+        decoder = estimate(sample, recipe, dev.source, workers, Stages())
+        del sample
     references = [[words] for words in dev.target]
     sources = list(map(Source, dev.source))
-    return tuned(decoder, Decision(), sources, references, objective, threads)
+    return tuned(decoder, Decision(), sources, references, objective, workers.threads)
+
+
+def _save_tuned(fit: Tuned | None, path: Path) -> None:
+    if fit:
+        fields = {"weights": dict(fit.weights), "decision": asdict(fit.decision)}
+        save_arrays(path, STAGE_FORMAT, fields, {})
+
+
+def _load_tuned(path: Path) -> Tuned:
+    stored = load_arrays(path, STAGE_FORMAT)
+    decision = stored.field("decision", dict)
+    stored.require(decision.keys() == asdict(Decision()).keys(), "decision")
+    return Tuned(Weights(stored.field("weights", dict)), Decision(**decision))
 
 
 def _tune_on_dev(

@@ -13,7 +13,7 @@ from dragoman.core.weights import Weights
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.forest.forest import Forest
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
 from dragoman.translator.decisions import MOST_SENTENCES, tuned_decision

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from dragoman.core.workers import Workers
 from dragoman.course.layout import Block, Plot
 from dragoman.course.preprocessing import ENGLISH
 from dragoman.course.report.material import ORDERS, Material, side_by_side
 from dragoman.course.report.neural import NEURAL, neural_scores, significance
 from dragoman.course.word_tables import textbook, train_table
 from dragoman.decode.decoder import Decoder
-from dragoman.translator.models import Recipe, estimate, prepare
+from dragoman.translator.material import prepare
+from dragoman.translator.models import estimate
+from dragoman.translator.recipe import Recipe
+from dragoman.translator.stages import Stages
 
 
 def model_section(material: Material) -> Iterator[Block]:
@@ -53,5 +57,6 @@ def _decoders(material: Material) -> Iterator[tuple[str, Decoder]]:
         "HMM + null": textbook("hmm", material.iterations, null_word=True),
     }.items():
         yield name, material.decoder(train_table(english, french, training, threads))
-    aligned = prepare(french, english, material.training[ENGLISH], Recipe(), threads)
-    yield "Phrases", estimate(aligned, Recipe(), None, threads)
+    workers = Workers(threads)
+    aligned = prepare(french, english, material.training[ENGLISH], Recipe(), workers, Stages())
+    yield "Phrases", estimate(aligned, Recipe(), None, workers, Stages())

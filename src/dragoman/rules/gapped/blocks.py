@@ -6,8 +6,7 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.types import Array, Ids
-from dragoman.rules.linked import MAX_TOKENS, Side, is_unlinked, links_within
-from dragoman.rules.phrases import BOUNDARY
+from dragoman.rules.linked import BOUNDARY, MAX_TOKENS, Side, is_unlinked, links_within
 from dragoman.rules.table import FIRST_GAP, SECOND_GAP
 
 LONGEST_BLOCK = 10  # source words

@@ -8,12 +8,15 @@ import numpy as np
 
 from dragoman.align.alignments import Alignments
 from dragoman.core.compile import kernel
+from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from, row_of_each_value, shards
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Ids, Longs, Singles
+from dragoman.core.workers import Workers
 from dragoman.rules.build import Extraction, build_table, word_marks
-from dragoman.rules.extract import PAIR, Bitext
+from dragoman.rules.count import PAIR, Bitext
+from dragoman.rules.extract import WORD
 from dragoman.rules.gapped.blocks import SOURCE, TARGET, Blocks, find_blocks, new_spelling, spell
 from dragoman.rules.gapped.count import (
     MOST_SOURCE_SYMBOLS,
@@ -21,8 +24,16 @@ from dragoman.rules.gapped.count import (
     count_rules,
     cut_of,
 )
-from dragoman.rules.linked import TOKEN, Side, are_linked, link_sides
-from dragoman.rules.phrases import BOUNDARY, index_sources, phrase_levels
+from dragoman.rules.linked import (
+    BOUNDARY,
+    MAX_TOKENS,
+    Side,
+    are_linked,
+    count_links,
+    is_unlinked,
+    link_sides,
+)
+from dragoman.rules.phrases import index_sources
 from dragoman.rules.scores import (
     DIRECT_PHRASE,
     INVERSE_PHRASE,
@@ -31,6 +42,7 @@ from dragoman.rules.scores import (
     score_pairs,
     worth_keeping,
 )
+from dragoman.rules.shards import Shard
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import GAP, GAP_SCORES, Rules, RuleTable
 from dragoman.text.corpus import Corpus
@@ -60,18 +72,6 @@ class _Partial(NamedTuple):
     rules: Rules
 
 
-class _Copies(NamedTuple):
-    """Rules written out as a bitext of their own, in which a gap is one word.
-
-    There they are contiguous, so the code for phrase pairs can score and prune them.
-    """
-
-    pairs: Array  # of PAIR
-    source: Side
-    target: Side
-    symbols: Ids  # the target side, position by position
-
-
 def build_grammar(
     source: Corpus,
     target: Corpus,
@@ -80,23 +80,26 @@ def build_grammar(
     *,
     symbols: Symbols | None = None,
     only_for: Corpus | None = None,
-    threads: int | None = None,
+    workers: Workers | None = None,
 ) -> RuleTable:
-    """The rules with gaps, and the phrase pairs of `build_table`, whose arguments these are."""
-    symbols = symbols or Symbols.plain(target)
+    """The rules with gaps, and the phrase pairs of `build_table`, whose arguments these are.
+
+    The rules with gaps are counted in this machine's memory, with the whole text as one shard.
+    """
+    symbols, workers = symbols or Symbols.plain(target), workers or Workers()
     vocabulary = Vocabulary([*source.vocabulary.words, GAP])
     with stage("Extracting rules with gaps", len(source.tokens)) as advance:
         job = _Job(
-            find_blocks(*link_sides(source, target, alignments, threads)),
+            find_blocks(*_whole_sides(source, target, alignments, workers.threads)),
             np.insert(symbols.tokens, target.offsets, BOUNDARY),
             (len(source.vocabulary), len(target.vocabulary)),
             Marks(word_marks(vocabulary), word_marks(Vocabulary([*target.vocabulary.words, GAP]))),
             settings,
         )
-        sources, rules = _gapped_rules(job, advance, threads)
+        sources, rules = _gapped_rules(job, advance, workers.threads)
     del job
     phrases = build_table(
-        source, target, alignments, settings, symbols=symbols, only_for=only_for, threads=threads
+        source, target, alignments, settings, symbols=symbols, only_for=only_for, workers=workers
     )
     with stage("Indexing the rules"):
         sources.append(phrases.source_phrases(row_of_each_value(phrases.first_rule)))
@@ -118,14 +121,26 @@ def build_grammar(
         )
 
 
+def _whole_sides(
+    source: Corpus, target: Corpus, alignments: Alignments, threads: int
+) -> tuple[Side, Side]:
+    if max(len(source.tokens), len(target.tokens)) + len(source) > MAX_TOKENS:
+        raise DragomanError(f"a side has over {MAX_TOKENS:,} tokens; train a phrase model")
+    here = Workers(threads)
+    whole = here.share([Shard.of(source, target, alignments, 0, len(source))])
+    return next(here.map(link_sides, whole, *count_links(here, whole, len(source.tokens), 0)))
+
+
 def _gapped_rules(
     job: _Job, advance: Callable[[int], None], threads: int | None
 ) -> tuple[list[tuple[Ids, Longs]], list[Rules]]:
     """Part by part: the words and offsets of the source sides, and the rules."""
-    words = next(phrase_levels(job.blocks.source.words, 1))
+    words = job.blocks.source.words
+    by_word = words.argsort(kind="stable").astype(np.int32)
+    starts = offsets_from(np.bincount(words - BOUNDARY))[1:]  # boundaries sort first
     anchors = [
-        words.starts[words.first_start[first] : words.first_start[stop]]
-        for first, stop in shards(words.first_start, _ANCHORS_PER_SHARD) or [(0, 0)]
+        by_word[starts[first] : starts[stop]]
+        for first, stop in shards(starts, _ANCHORS_PER_SHARD) or [(0, 0)]
     ]
     parts = []
     for done, found in zip(anchors, parallel_map(partial(_extract, job), anchors, threads)):
@@ -153,19 +168,19 @@ def _extract(job: _Job, anchors: Ids) -> list[_Partial]:
 
 
 def _score(job: _Job, counted: Array, length: int, source_counts: Array) -> _Partial:
-    widths = len(counted) * length, len(counted) * MOST_TARGET_SYMBOLS
-    source, target = (Side(np.empty(width, np.int32), np.zeros(width, TOKEN)) for width in widths)
-    copies = _Copies(np.zeros(len(counted), PAIR), source, target, np.empty_like(target.words))
-    _copy_out(job.blocks, job.symbols, job.gap_words, counted, new_spelling(), copies)
-    bitext = Bitext(copies.source, copies.target, np.empty((0, 0), np.int32))
-    scores = score_pairs(bitext, copies.pairs, length)
+    """Written out with a gap as one word, rules can be scored and pruned as phrase pairs are."""
+    pairs, width = np.zeros(len(counted), PAIR), len(counted) * MOST_TARGET_SYMBOLS
+    source = np.zeros(len(counted) * length, WORD)
+    bitext = Bitext(source, np.zeros(width, WORD), np.empty(width, np.int32))
+    _copy_out(job.blocks, job.symbols, job.gap_words, counted, new_spelling(), pairs, bitext)
+    scores = score_pairs(bitext, pairs, length)
     scores[:, DIRECT_PHRASE] = np.log(counted["count"] / source_counts[counted["source"]])
     kept = np.arange(len(counted))
     if job.settings.prune:
-        kept = worth_keeping(bitext, copies.pairs, length, job.marks, scores)
+        kept = worth_keeping(bitext, pairs, length, job.marks, scores)
     scores = scores[kept, : len(job.settings.feature_names)]
-    rules = make_rules(copies.target, copies.symbols, copies.pairs.take(kept), scores)
-    words = source.words.reshape(-1, length)[kept].ravel()
+    rules = make_rules(bitext, pairs.take(kept), scores)
+    words = source["word"].reshape(-1, length)[kept].ravel()
     sources = words, length * np.arange(len(kept) + 1)
     rules = _with_gap_scores(rules)
     targets = counted["target"]
@@ -179,35 +194,31 @@ def _copy_out(
     gap_words: tuple[int, int],
     counted: Array,
     positions: Ids,
-    copies: _Copies,
+    pairs: Array,
+    copies: Bitext,
 ) -> None:
+    """A gap is linked to its twin, and has no lexical weight."""
     for number in range(len(counted)):
-        rule, pair = counted[number], copies.pairs[number]
+        rule, pair = counted[number], pairs[number]
         length, pair.target_length = spell(blocks, cut_of(rule), positions)
         pair.source, pair.count, pair.lexical_inverse = rule.source, rule.count, rule.links
         pair.source_start, pair.target_start = number * length, number * MOST_TARGET_SYMBOLS
         for offset in range(length):
-            slot, position = pair.source_start + offset, positions[SOURCE, offset]
-            _copy_token(blocks.source, position, gap_words[SOURCE], copies.source, slot)
+            copy, position = copies.source[pair.source_start + offset], positions[SOURCE, offset]
+            copy.word = blocks.source.words[position] if position >= 0 else gap_words[SOURCE]
+            copy.links = position < 0 or not is_unlinked(blocks.source.tokens, position)
         for offset in range(pair.target_length):
             slot, position = pair.target_start + offset, positions[TARGET, offset]
-            _copy_token(blocks.target, position, gap_words[TARGET], copies.target, slot)
-            copies.symbols[slot] = symbols[position] if position >= 0 else position
-            token = copies.target.tokens[slot]
-            token.low, token.mask = pair.source_start, 0
+            copy = copies.target[slot]
+            copy.word, copies.target_words[slot] = position, gap_words[TARGET]
+            if position >= 0:
+                copy.word, copy.lexical = symbols[position], blocks.target.tokens[position].lexical
+                copies.target_words[slot] = blocks.target.words[position]
             for bit, other in enumerate(positions[SOURCE, :length]):
                 if min(position, other) < 0:
-                    token.mask |= (position == other) << bit
+                    copy.links |= (position == other) << bit
                 else:
-                    token.mask |= are_linked(blocks.target.tokens, position, other) << bit
-
-
-@kernel(inline=True)
-def _copy_token(side: Side, position: int, gap_word: int, copy: Side, slot: int) -> None:
-    """A gap keeps the blank token, which is linked and has no lexical weight."""
-    copy.words[slot] = side.words[position] if position >= 0 else gap_word
-    if position >= 0:
-        copy.tokens[slot] = side.tokens[position]
+                    copy.links |= are_linked(blocks.target.tokens, position, other) << bit
 
 
 def _with_gap_scores(rules: Rules) -> Rules:

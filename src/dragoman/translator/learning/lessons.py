@@ -11,7 +11,7 @@ from dragoman.core.event_log import Event, EventLog
 from dragoman.core.storage import Format
 from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
 
 FORMAT = Format("list of lessons", 1)
 FILE_NAME = "lessons.jsonl"

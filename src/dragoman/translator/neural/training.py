@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dragoman.bitext.mistakes import warn_of_mistakes
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
-from dragoman.formats.parallel import Pairs, parallel_text
+from dragoman.core.workers import Workers
+from dragoman.formats.parallel import Pairs, parallel_batches, parallel_text
 from dragoman.neural.recipe import NeuralRecipe, require_extra
 from dragoman.text.corpus import Corpus
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import MAX_TRAINING_WORDS, training_pairs
 from dragoman.translator.learning.lessons import ClosedNotebook
 from dragoman.translator.neural.decoder import NeuralDecoder
@@ -44,13 +45,10 @@ def train_neural(
     if output is not None:
         check_destination(output)
         check_lessons(output, texts, is_neural=True)
-    with stage("Reading"):
-        text = parallel_text(corpus, texts.languages, encoding, skip_bad_lines)
-        texts = texts.with_typography_of(text.targets)
-        dev_sides = None if dev is None else _dev_sides(dev, texts, encoding, threads)
-    warn_of_mistakes(text, texts.languages)
-    sides = training_pairs(text, texts, threads)
-    del text
+    dev_sides = None if dev is None else _dev_sides(dev, texts, encoding, threads)
+    batches = parallel_batches(corpus, texts.languages, encoding, skip_bad_lines)
+    texts, source, target = training_pairs(batches, texts, Workers(threads, beside=output))
+    sides = source, target
     if dev_sides is None:
         sides, dev_sides = held_out(*sides)
     destination = None if output is None else Path(output)
@@ -95,7 +93,8 @@ def usable(source: Corpus, target: Corpus) -> tuple[Corpus, Corpus]:
 def _dev_sides(dev: Pairs, texts: Texts, encoding: str, threads: int) -> tuple[Corpus, Corpus]:
     text = parallel_text(dev, texts.languages, encoding)
     source, target = usable(
-        texts.source_corpus(text.sources, threads), texts.target_corpus(text.targets, threads)
+        texts.source_corpus(corpus_from_lines(text.sources, threads)),
+        texts.target_corpus(corpus_from_lines(text.targets, threads)),
     )
     sample = np.arange(0, len(source), -(-len(source) // _MOST_DEV_PAIRS))
     return source.select(sample), target.select(sample)

@@ -3,7 +3,8 @@
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.weights import Weights
-from dragoman.formats.parallel import ParallelText
+from dragoman.formats.parallel_text import ParallelText
+from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.neural.decoder import MEAN, NeuralDecoder
 from dragoman.translator.neural.rescorer import MODEL, Rescorer
 from dragoman.translator.sentences import Preparer
@@ -24,7 +25,7 @@ def tuned_ranking(
     if not pairs:
         raise DragomanError("the dev text has no pair with words on both sides; check its files")
     sources = [preparer.prepare(source).source for source, _ in pairs]
-    references = texts.target_corpus((target for _, target in pairs), threads)
+    references = texts.target_corpus(corpus_from_lines((target for _, target in pairs), threads))
     forests = []
     with stage("Translating the dev text", len(sources)) as advance:
         for space in engine.lattices(sources, threads):

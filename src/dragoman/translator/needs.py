@@ -1,0 +1,41 @@
+"""What a whole training run will take, so that one that cannot fit stops before it starts.
+
+The sizes for each token were measured on the Hansard, with some room to spare.
+"""
+
+from dragoman.align.needs import alignment_needs
+from dragoman.core.workers import Needs, Workers, require_disk
+from dragoman.lm.estimation import estimation_needs
+from dragoman.rules.buckets import plan_buckets
+from dragoman.text.corpus import Corpus
+from dragoman.translator.recipe import Recipe
+from dragoman.translator.stages import Stages
+
+_BYTES_PER_WORD, _BYTES_PER_PAIR = 250, 40
+# For each source token:
+_MODEL_BYTES = {"phrase": 130, "hiero": 160, "word": 25}
+_EXTRACTION_BYTES = 280  # phrase pairs on their way to the buckets, and the rules that result
+_GAPPED_BYTES = 400  # which cannot spill
+_SYMBOL_BYTES = 6  # the vocabulary of bilingual tokens
+_TEXT_BYTES = 30  # both sides, their links and their symbols
+
+
+def require_room(
+    source: Corpus, target: Corpus, recipe: Recipe, workers: Workers, stages: Stages
+) -> None:
+    tokens = len(source.tokens)
+    steps = [alignment_needs(source, target), estimation_needs(target.word_counts(), recipe.order)]
+    if recipe.model != "word":
+        own = _SYMBOL_BYTES + _GAPPED_BYTES * (recipe.model == "hiero")
+        largest = int(plan_buckets(source)[1].max())
+        steps.append(Needs(min(largest, 500 * tokens), own * tokens, _EXTRACTION_BYTES * tokens))
+    task_memory, own, disk = map(max, zip(*steps))
+    own += _BYTES_PER_WORD * (len(source.vocabulary) + len(target.vocabulary))
+    own += _BYTES_PER_PAIR * len(source)
+    model = _MODEL_BYTES[recipe.model] * tokens
+    workers.require(
+        "training", task_memory, own=own, disk=max(disk, 2 * model) + _TEXT_BYTES * tokens
+    )
+    if stages.folder is not None:
+        nearest = next(folder for folder in stages.folder.parents if folder.is_dir())
+        require_disk("the model", nearest, model - stages.size())

@@ -1,0 +1,38 @@
+"""What goes into a statistical model."""
+
+from dataclasses import dataclass
+
+from dragoman.core.errors import DragomanError
+from dragoman.lm.training_text import check_order
+from dragoman.rules.build import Extraction
+
+LM, CLASS_LM, BILINGUAL_LM, EXTRA_LM = "lm", "class_lm", "bilingual_lm", "extra_lm"
+# The first two are as good as each other; their difference gives an ensemble more to choose from.
+_CLASSES = {"phrase": 128, "hiero": 90, "word": 0}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The switches exist to measure what each part is worth."""
+
+    model: str = "phrase"
+    order: int = 5  # of the word language model
+    extraction: Extraction = Extraction()  # noqa: RUF009 - it is immutable
+    class_model: bool = True
+    bilingual_model: bool = True
+
+    def __post_init__(self) -> None:
+        if self.model not in _CLASSES:
+            raise DragomanError(
+                f"no model {self.model!r}; choose from {', '.join(_CLASSES)} and neural"
+            )
+        check_order(self.order)
+
+    @property
+    def classes(self) -> int:
+        """How many word classes there are, if any."""
+        return _CLASSES[self.model] * self.class_model
+
+    @property
+    def has_bilingual_model(self) -> bool:
+        return self.bilingual_model and self.model != "word"
