@@ -97,7 +97,7 @@ def test_a_killed_worker_changes_nothing(cluster, monkeypatch, killed_before):
 
     monkeypatch.setattr(estimation, killed_before, after_a_death)
     monkeypatch.setattr(estimation, "_require", lambda *_: None)  # it would take that step too soon
-    with cut_small(2000, 2000):
+    with cut_small(500, 500):
         model = LanguageModel.train(TEXT, 4, prune=(0, 0, 1), scheduler=cluster.client)
     assert len(cluster.workers()) == 1
     assert content(model) == smoothed_whole(TEXT, 4, prune=(0, 0, 1))

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker
+from distributed.protocol import dask_deserialize, dask_serialize
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.parcels import Parcel
@@ -40,9 +41,6 @@ class _Box:
     def __init__(self, content: Any) -> None:
         self.content = content
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _load, (pickle.dumps(self.content, 5),)
-
     def __sizeof__(self) -> int:
         buffers: list[pickle.PickleBuffer] = []
         size = len(pickle.dumps(self.content, 5, buffer_callback=buffers.append))
@@ -51,6 +49,8 @@ class _Box:
 
 class Cluster(Workers):
     """`threads` and `memory` are those of this process, which reads, merges and writes."""
+
+    grain = 3  # Dask takes milliseconds over each task
 
     def __init__(
         self, client: Client, threads: int | None, memory: int | str | None, beside: StrPath | None
@@ -222,8 +222,16 @@ def _call(task: bytes, *boxes: _Box) -> _Box:
     return _Box(function(*opened))
 
 
-def _load(content: bytes) -> _Box:
-    return _Box(pickle.loads(content))
+def _dump(box: _Box) -> tuple[dict[str, Any], list[bytes]]:
+    return {}, [pickle.dumps(box.content, 5)]
+
+
+def _load(_header: dict[str, Any], frames: list[bytes]) -> _Box:
+    return _Box(pickle.loads(frames[0]))
+
+
+dask_serialize.register(_Box, _dump)
+dask_deserialize.register(_Box, _load)
 
 
 def _itself(value: Value) -> Value:

@@ -71,6 +71,8 @@ class _Allowance:
 class Workers:
     """Threads, within a budget of memory."""
 
+    grain = 1  # how many times larger to make tasks whose size cannot change the result
+
     def __init__(
         self,
         threads: int | None = None,

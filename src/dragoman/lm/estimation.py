@@ -71,7 +71,7 @@ def estimate(
     """The automaton, and for each word a log probability that no context exceeds."""
     words = len(text.counts)
     check_size(0, words)
-    plan = Plan(Packing.of(order, words), smoother, assign_homes(text.counts))
+    plan = Plan(Packing.of(order, words), smoother, assign_homes(text.counts, workers.grain))
     _require(text, plan, workers)
     with stage("Counting n-grams"):
         layout = _count(text, plan, workers) if order > 1 else _Layout([], [], [])
@@ -96,10 +96,10 @@ def estimate(
     return automaton, bounds
 
 
-def assign_homes(counts: Longs) -> Array:
+def assign_homes(counts: Longs, grain: int = 1) -> Array:
     """Buckets of words with about as many tokens each. A very common word has one to itself."""
     followed = counts * (np.arange(len(counts)) != END_WORD)
-    size = _bucket_size(int(followed.sum()), len(counts))
+    size = grain * _bucket_size(int(followed.sum()), len(counts))
     before = offsets_from(followed)[:-1]
     opens = (np.diff(before // size, prepend=0) > 0) | (followed > size)
     homes = np.cumsum(opens & (before > 0) & (followed > 0), dtype=np.uint16)
@@ -132,7 +132,7 @@ def _require(text: MarkedText, plan: Plan, workers: Workers) -> None:
 
 def _count(text: MarkedText, plan: Plan, workers: Workers) -> _Layout:
     buckets, words = plan.buckets, len(plan.homes)
-    size = _shard_size(text)
+    size = workers.grain * _shard_size(text)
     memory = size * (24 + 8 * plan.packing.lanes)
     sent, sizes = workers.hold_each(
         count_shard, 2, text.shards(size), shared=[plan, text.new_ids], memory=memory
