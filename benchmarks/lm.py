@@ -16,6 +16,7 @@ from measure import DATA, DRAGOMAN, median_run, peer, run, tokenized_hansard
 from dragoman import LanguageModel
 
 SENTENCES = 310_661
+BUDGET_MB = 350
 TEST = DATA / "hansard/tokenized/test.en"
 LOAD = "import sys, {0}; {0}.{1}(sys.argv[1])"
 
@@ -42,6 +43,10 @@ def whole_processes(folder, text):
     binary = median_run(*train, folder / "ours.lm")
     yield "Text to a binary model, s", binary.seconds, estimate.seconds + build.seconds, 0.5
     yield "  peak MB", binary.megabytes, estimate.megabytes, 600 / estimate.megabytes
+    budgeted = median_run(*train, folder / "budgeted.lm", "--memory", f"{BUDGET_MB}M")
+    assert (folder / "budgeted.lm").read_bytes() == (folder / "ours.lm").read_bytes()
+    yield f"The same in {BUDGET_MB} MB, s", budgeted.seconds, estimate.seconds + build.seconds, 0.5
+    yield "  peak MB", budgeted.megabytes, estimate.megabytes, BUDGET_MB / estimate.megabytes
     yield "Text to ARPA, s", median_run(*train, folder / "ours.arpa").seconds, estimate.seconds, 1
     theirs = median_run(sys.executable, "-c", LOAD.format("kenlm", "Model"), folder / "kenlm.arpa")
     ours = median_run(*load, folder / "kenlm.arpa")

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker
-from distributed.protocol import dask_deserialize, dask_serialize
+from distributed.protocol.serialize import dask_deserialize, dask_serialize
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.parcels import Parcel
