@@ -16,7 +16,7 @@ from dragoman.core.types import Bytes, Ids, Longs
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
-CELLS_PER_BLOCK = 10_000_000
+CELLS_PER_BLOCK = 5_000_000
 _FEW_BLOCKS = 16  # up to here their number is a power of two, to share out evenly
 _BYTES_PER_CELL, _BYTES_PER_CELL_OF_ONE_PAIR = 10, 50  # in a running task
 

@@ -96,9 +96,8 @@ class CellIndex(NamedTuple):
         rows, columns, cells = (offsets[span[0] : span[1] + 1] for offsets in self.grid[:3])
         grid = Grid(rows - rows[0], columns - columns[0], cells - cells[0], False)
         source = self.tokens[0][rows[0] : rows[-1]]
-        entries = self.first_entry.take(source).astype(np.int32)
-        entries = entries.repeat(np.diff(columns).repeat(np.diff(rows)))
-        entries += self.ranks[cells[0] : cells[-1]]
+        entries = np.empty(grid.cells[-1], np.int32)
+        _add_first_entries(grid, source, self.first_entry, self.ranks[cells[0] :], entries)
         return Shard(grid, (source, self.tokens[1][columns[0] : columns[-1]]), entries)
 
 
@@ -185,3 +184,16 @@ def _list_partners(meetings: _Meetings, next_entry: Longs, partners: Ids) -> Non
             partners[next_entry[word]] = partner
             next_entry[word] += 1
         first = end
+
+
+@kernel
+def _add_first_entries(
+    grid: Grid, source: Ids, first_entry: Longs, ranks: Array, entries: Ids
+) -> None:
+    for pair in range(len(grid.cells) - 1):
+        height, width, _, _ = shape_of(grid, pair)
+        for i in range(height):
+            first = first_entry[np.uint32(source[np.uint64(grid.given[pair] + i)])]
+            start = grid.cells[pair] + i * width
+            for cell in range(np.uint64(start), np.uint64(start + width)):
+                entries[cell] = first + ranks[cell]

@@ -27,8 +27,9 @@ LEAST_PROBABILITY = 1e-12
 DIRICHLET = 0.01  # the prior of variational Bayes
 
 _NEXT_TO_NOTHING = 1e-30
-_MOST_PROBABILITY = 10  # beyond the formula's reach; keeps a damaged model finite
+_MOST_PROBABILITY = np.float32(10)  # beyond the formula's reach; keeps a damaged model finite
 _LEFT_OUT = 0.9
+_SEARCH_COST = 16  # finding one key takes as long as laying out this many
 _SMOOTHING, _SPELLING, _UNSEEN, _RANDOM = 0.5, 1.5, 0.5, 0.003  # a, s, b and r above
 
 
@@ -101,7 +102,8 @@ class Lexicon(NamedTuple):
             (self.prefix_keys, self.prefix_evidence, (source.prefixes, target.prefixes), PREFIX),
         ):
             if len(keys):
-                _join(keys, values, entries, ids, evidence[row])
+                spread = np.zeros(ids[1].max(initial=0) + 3, np.float32)
+                _join((keys, values), entries, ids, spread, evidence[row])
         return evidence
 
 
@@ -157,13 +159,13 @@ def _add_up(keys: Longs, shift: int, counts: Singles, sums: Floats, entries: Flo
         entries[word] += 1
 
 
-@kernel(inline=True)
-def _gallop(keys: Longs, key: int, low: int) -> int:
-    """The first slot after `low` whose key is no less than this one, or else the last slot."""
-    step, last = 1, len(keys) - 1
-    while low + step < last and keys[np.uint64(low + step)] < key:
+@kernel(inner=True)
+def _gallop(keys: Longs, key: int, start: int) -> int:
+    """The first slot whose key is no less than this one. It is quick if just after `start`."""
+    low, step = start - 1 if start and keys[start - 1] < key else -1, 1
+    while low + step < len(keys) and keys[np.uint64(low + step)] < key:
         low, step = low + step, 2 * step
-    high = min(low + step, last)
+    high = min(low + step, len(keys))
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if keys[np.uint64(middle)] < key else (low, middle)
@@ -172,23 +174,37 @@ def _gallop(keys: Longs, key: int, low: int) -> int:
 
 @kernel
 def _join(
-    keys: Longs, values: Singles, entries: tuple[Ids, Ids], ids: tuple[Ids, Ids], found: Singles
+    known: tuple[Longs, Singles],
+    entries: tuple[Ids, Ids],
+    ids: tuple[Ids, Ids],
+    spread: Singles,
+    found: Singles,
 ) -> None:
-    """Fill in the value of each entry whose two ids make a key.
+    """Find the value of each entry whose two ids make a known key, a source word at a time.
 
-    Each search goes on from the last one, so sorted entries make this a merge.
+    The word's values are laid out by target id in `spread`, unless they far outnumber its entries.
+    Its last two elements stand for the ids beyond any in use, and for the unknown word.
     """
-    slot, previous = 0, -1
-    for entry in range(len(found)):
-        source, target = ids[0][np.uint32(entries[0][entry])], ids[1][np.uint32(entries[1][entry])]
-        key = np.int64(source) << 32 | target
-        if key < 0:  # a word is unknown
-            continue
-        if key < previous:
-            slot = 0
-        if keys[np.uint64(slot)] < key:
-            slot = _gallop(keys, key, slot)
-        found[entry], previous = values[np.uint64(slot)] * (keys[np.uint64(slot)] == key), key
+    (keys, values), (sources, targets), beyond = known, entries, len(spread) - 2
+    first = stop = low = 0
+    while stop < len(found):
+        first, row = stop, np.int64(ids[0][sources[stop]]) << 32
+        while stop < len(found) and sources[np.uint64(stop)] == sources[first]:
+            stop += 1
+        slot = low = _gallop(keys, row, low)
+        high = _gallop(keys, row + (1 << 32), low)
+        if high - low > _SEARCH_COST * (stop - first):
+            for entry in range(first, stop):
+                key = row | ids[1][targets[entry]]
+                slot = min(_gallop(keys, key, slot), high - 1)
+                found[entry] = values[slot] * (keys[slot] == key)
+        elif high > low:
+            for slot in range(low, high):
+                spread[min(keys[slot] & 0xFFFFFFFF, beyond)] = values[slot]
+            for entry in range(first, stop):
+                found[np.uint64(entry)] = spread[ids[1][np.uint32(targets[np.uint64(entry)])]]
+            for slot in range(low, high):
+                spread[min(keys[slot] & 0xFFFFFFFF, beyond)] = 0
 
 
 class Factors(NamedTuple):
@@ -229,11 +245,12 @@ def fill_probabilities(
 ) -> None:
     """Evaluate the formula for each entry."""
     for entry in range(len(table)):
-        e, f, alike = given[entry], generated[entry], np.float32(likeness[entry])
+        e, f = np.uint32(given[entry]), np.uint32(generated[entry])
+        alike = np.float32(likeness[entry])
         probability = (
             evidence[WORD, entry] * factors.word[e]
             + evidence[PREFIX, entry] * factors.prefix[e] * factors.share[f]
             + alike * alike * factors.spelling[e]
             + factors.unseen[e] * factors.unigram[f]
         )
-        table[entry, column] = min(max(probability, LEAST_PROBABILITY), _MOST_PROBABILITY)
+        table[entry, column] = min(max(probability, np.float32(LEAST_PROBABILITY)), _MOST_PROBABILITY)

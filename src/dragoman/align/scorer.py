@@ -13,10 +13,10 @@ from dragoman.align.words import Words
 from dragoman.core.compile import kernel
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.threads import parallel_run
-from dragoman.core.types import Bytes, Flags, Ids, Singles
+from dragoman.core.types import Array, Bytes, Flags, Ids, Singles
 
-_ENTRIES_PER_TASK = 1 << 16
-_LOOK_AHEAD = 32
+_ENTRIES_PER_TASK = 1 << 17
+_LOOK_AHEAD = 96
 
 
 class Parameters(NamedTuple):
@@ -91,16 +91,29 @@ class Scorer:
         }
 
     def _classes(self, shard: Shard, side: int) -> Ids:
-        return self.words[side].jump_class.take(shard.words[side])
+        return _of_tokens(self.words[side].jump_class, shard.words[side])
 
     def _weights(self, shard: Shard) -> dict[int, Beliefs]:
         links = np.empty((len(self.directions), len(shard.entries)), np.float32)
         _gather(self.table, shard.entries, links[0], links[-1])
         weights = {}
         for row, side in zip(links, self.directions):
-            nulls = self.nulls[side].take(shard.words[1 - side])
+            nulls = _of_tokens(self.nulls[side], shard.words[1 - side])
             weights[side] = Beliefs(row, nulls, np.empty(len(shard.grid.cells) - 1))
         return weights
+
+
+def _of_tokens(values: Array, tokens: Ids) -> Array:
+    """`values.take(tokens)` for four-byte values, in a third of the time."""
+    taken = np.empty(len(tokens), np.int32)
+    _take(values.view(np.int32), tokens, taken)
+    return taken.view(values.dtype)
+
+
+@kernel
+def _take(values: Ids, tokens: Ids, taken: Ids) -> None:
+    for position, word in enumerate(tokens):
+        taken[position] = values[np.uint32(word)]
 
 
 @kernel
