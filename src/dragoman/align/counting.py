@@ -21,6 +21,8 @@ from dragoman.core.parcels import Parcel
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Ids, Longs, Singles
 
+KEEP_ALL = -1.0  # as a least count
+
 _NEGLIGIBLE = 0.2  # the pooled estimator skips posteriors under this, divided by the pair's area
 _PARTIALS_PER_MERGE = 16
 _LOOK_AHEAD = 32
@@ -79,7 +81,7 @@ def count_block(
 def list_entries(training: Training, ranges: Longs, block: Block) -> list[Parcel]:
     """Like `count_block`, but every entry, with no counts."""
     counts = new_counts(len(block.cells.partners), training)
-    return _parcels(block, [counts] * len(training.owners), -1, ranges)
+    return _parcels(block, [counts] * len(training.owners), KEEP_ALL, ranges)
 
 
 def weigh_range(
@@ -110,7 +112,7 @@ def _parcels(
     for sums in counts:
         keys = np.empty(len(sums), np.int64)
         ids = block.words[0].ids, block.words[1].ids
-        kept = _keep_counted(block.cells, ids, float(least_count), keys, sums)
+        kept = _keep_counted(block.cells, ids, least_count, keys, sums)
         if kept < len(keys):
             keys, sums = keys[:kept].copy(), sums[:kept].copy()
         offsets = keys.searchsorted(ranges)

@@ -92,7 +92,7 @@ def _parallel_batches(
     while True:
         sides = [_filled(start, blocks) for start, blocks in zip(surplus, files)]
         pairs = min(map(len, sides))
-        surplus = [side.select(np.arange(pairs, len(side))) for side in sides]
+        surplus = [side.part(pairs, len(side)).compact() for side in sides]
         pairs_read += pairs
         if pairs < _LINES_PER_BATCH:
             lengths = [
@@ -108,7 +108,7 @@ def _parallel_batches(
                 )
         if pairs == 0:
             return
-        yield _head(sides[0], pairs), _head(sides[1], pairs)
+        yield sides[0].part(0, pairs), sides[1].part(0, pairs)
 
 
 def _filled(start: Corpus, blocks: Iterator[Corpus]) -> Corpus:
@@ -116,10 +116,6 @@ def _filled(start: Corpus, blocks: Iterator[Corpus]) -> Corpus:
     while sum(map(len, parts)) < _LINES_PER_BATCH and (block := next(blocks, None)) is not None:
         parts.append(block)
     return Corpus.concatenate(parts)
-
-
-def _head(text: Corpus, lines: int) -> Corpus:
-    return Corpus(text.tokens[: text.offsets[lines]], text.offsets[: lines + 1], text.vocabulary)
 
 
 def _joint_lines(

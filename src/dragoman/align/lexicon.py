@@ -10,7 +10,6 @@ over the cells' posteriors q. So a link can hardly vote for itself, as in leave-
 and rare words stop collecting whatever is unexplained in their sentence.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,10 +70,6 @@ class Lexicon(NamedTuple):
             weights = _exp_digamma(counts[:, SUM] + DIRICHLET)
             evidence = (weights * (weights > _NEXT_TO_NOTHING)).astype(np.float32)
         return cls(keys, sums, evidence, np.empty(0, np.int64), np.empty(0, np.float32))
-
-    @classmethod
-    def concatenate(cls, parts: Sequence["Lexicon"]) -> "Lexicon":
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts)))
 
     def trimmed(self) -> "Lexicon":
         """Without the words that have no evidence."""
@@ -253,4 +248,6 @@ def fill_probabilities(
             + alike * alike * factors.spelling[e]
             + factors.unseen[e] * factors.unigram[f]
         )
-        table[entry, column] = min(max(probability, np.float32(LEAST_PROBABILITY)), _MOST_PROBABILITY)
+        table[entry, column] = min(
+            max(probability, np.float32(LEAST_PROBABILITY)), _MOST_PROBABILITY
+        )

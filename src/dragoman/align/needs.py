@@ -9,8 +9,8 @@ from dragoman.core.workers import Needs, Workers
 from dragoman.text.corpus import Corpus
 
 _BYTES_PER_PAIR, _BYTES_PER_WORD = 64, 300
-_BYTES_PER_ENTRY = 60  # a lexicon, its parts, and the copy that is sent
-_BYTES_PER_COUNT = 16
+_BYTES_PER_ENTRY = 24  # of a lexicon that is finished or sent
+_BYTES_PER_COUNT = 48  # as a block sends it, and twice as part of a lexicon
 _HELD_PER_CELL, _HELD_PER_TOKEN = 3, 14  # the index; the tokens and the links
 
 
@@ -35,4 +35,4 @@ def require_room(source: Corpus, target: Corpus, workers: Workers, training: Tra
 def expected_entries(cells: int, training: Training) -> int:
     """About how many pairs of words have counts, by Heaps' law as it fits the Hansard."""
     co_occurring = min(cells, int(25 * cells**0.7))
-    return co_occurring // 8 if training.estimator == "pooled" else co_occurring
+    return co_occurring // 4 if training.estimator == "pooled" else co_occurring

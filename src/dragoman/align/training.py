@@ -10,7 +10,7 @@ import numpy as np
 from dragoman.align.bitext import Respelt, Text, alignable, as_bitext
 from dragoman.align.blocks import Block, Glossary, Plan, make_block
 from dragoman.align.cells import Grid
-from dragoman.align.counting import Tally, count_block, list_entries, weigh_range
+from dragoman.align.counting import KEEP_ALL, Tally, count_block, list_entries, weigh_range
 from dragoman.align.lexicon import (
     LEAST_PROBABILITY,
     SUM,
@@ -162,10 +162,9 @@ class Trainer:
 
     def _step(self, is_last: bool) -> dict[int, float]:
         """One iteration. Returns each direction's log-likelihood."""
-        workers, blocks = self._workers, self._blocks
-        least = -1.0
+        workers, blocks, least = self._workers, self._blocks, KEEP_ALL
         if self.training.estimator == "pooled":  # a small corpus needs its faintest counts
-            least = _LEAST_KEPT_COUNT if is_last or len(blocks) > 1 else 0
+            least = _LEAST_KEPT_COUNT if is_last or len(blocks) > 1 else 0.0
         shared = self._tables(), self._ranges, least, workers.threads_each(len(blocks))
         counts, summaries = workers.hold_each(
             count_block, 2, blocks, shared=shared, memory=self._plan.task_memory
@@ -193,7 +192,11 @@ class Trainer:
             shared=(self.training, self._prefix_of, added),
             memory=_BYTES_PER_ROW * _ROWS_PER_RANGE,
         )
-        self._lexicons = dict(zip(self.training.owners, map(Lexicon.concatenate, zip(*parts))))
+        scratch = self._workers.scratch
+        self._lexicons = {
+            side: own[0] if len(own) == 1 else Lexicon._make(map(scratch.concatenate, zip(*own)))
+            for side, own in zip(self.training.owners, zip(*map(scratch.keep, parts)))
+        }
 
     @property
     def _prefix_of(self) -> tuple[Array, Array]:
