@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 DATA = Path(os.environ.get("DRAGOMAN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
+# An installed package has its bytecode, so a checkout must be allowed to keep its own.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # A child's peak memory starts from its parent's, so a small process does the launching.
 _LAUNCHER = """
@@ -19,7 +21,7 @@ import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 with open(sys.argv[1], "w") as report:
-    print(time.perf_counter() - started, usage.ru_maxrss, file=report)
+    print(time.perf_counter() - started, usage.ru_maxrss, sum(usage[:2]), file=report)
 sys.exit(status != 0)
 """
 
@@ -27,25 +29,27 @@ sys.exit(status != 0)
 class Run(NamedTuple):
     seconds: float
     megabytes: float  # peak resident memory
+    cpu_seconds: float = 0.0
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def run(*command, stdin=None, stdout=None, env=None):
-    """Time one process from start to exit. `stdin` and `stdout` are paths."""
+def run(*command, stdin=None, stdout=None, stderr=None, env=None, cwd=None):
+    """Time one process from start to exit. The three streams are paths."""
     with ExitStack() as files:
         source = files.enter_context(Path(stdin or os.devnull).open("rb"))
         sink = files.enter_context(Path(stdout or os.devnull).open("wb"))
-        messages = files.enter_context(tempfile.TemporaryFile())
         report = Path(files.enter_context(tempfile.TemporaryDirectory()), "report")
+        messages = files.enter_context(Path(stderr or report.with_name("messages")).open("w+b"))
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, report, *map(str, command)]
         streams = {"stdin": source, "stdout": sink, "stderr": messages}
-        if subprocess.run(launcher, env={**os.environ, **(env or {})}, **streams).returncode:
+        environment = {**os.environ, **(env or {})}
+        if subprocess.run(launcher, env=environment, cwd=cwd, **streams).returncode:
             messages.seek(0)
             sys.exit(f"{command} failed:\n{messages.read().decode(errors='replace')}")
-        seconds, peak = map(float, report.read_text().split())
-    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        seconds, peak, cpu_seconds = map(float, report.read_text().split())
+    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, cpu_seconds)
 
 
 def median_run(*command, repeats=3, **options):
