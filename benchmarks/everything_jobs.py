@@ -41,13 +41,15 @@ FR, EN, MODEL, LM, INDEX = "text.fr", "text.en", "{MODEL}", "{LM}", "{INDEX}"
 """
 ALIGNMENTS = "from dragoman.align.alignments import Alignments as A\n"
 TRAIN = f"text.fr text.en {LANGUAGES}"
+DEV = ["../fixed/short.fr", "../fixed/short.en"]
 JUDGED = "--queries queries --judgements judged"
 BOTH_LMS = "d.LanguageModel.load(LM), d.LanguageModel.load('../fixed/other.lm')"
 
 # fmt: off
 JOBS = [
     Job("demo", 0, ""),
-    Job("train", SOME, f"{TRAIN} -o OUT", "d.train([FR, EN], 'fr', 'en', output=OUT)"),
+    Job("train", SOME, f"{TRAIN} --dev {' '.join(DEV)} -o OUT",
+        f"d.train([FR, EN], 'fr', 'en', dev={DEV}, output=OUT)"),
     Job("translate", SOME, f"{MODEL} text.fr", "d.load(MODEL).translate(L(FR))"),
     Job("translate", FEW, "../fixed/hiero text.fr", "d.load('../fixed/hiero').translate(L(FR))",
         ", hierarchical"),
@@ -100,7 +102,7 @@ JOBS = [
     Job("project confirm", SOME, "work 2 Yes", "d.Project('work').confirm(2, 'Yes')"),
     Job("project check", SOME, "work", "d.Project('work').check()"),
     Job("project generate", SOME, "work", "d.Project('work').generate()"),
-    Job("project train", SOME, "memories", "d.Project('memories').train()"),
+    Job("project train", 500, "memories", "d.Project('memories').train()"),
     Job("project pretranslate", FEW, f"work --model {MODEL}",
         "d.Project('work').pretranslate(d.load(MODEL))"),
     Job("moses import", SOME, "moses/moses.ini -o OUT",
@@ -203,7 +205,8 @@ PROJECTS = {"work": project, "memories": project_with_memory}
 FILES = PROJECTS | {
     "text.en": english,
     "text.fr": french,
-    "short.fr": lambda path, pairs: french(path, pairs[:100]),
+    "short.fr": lambda path, pairs: french(path, pairs[:300]),
+    "short.en": lambda path, pairs: english(path, pairs[:300]),
     "one.en": without(5),
     "two.en": without(7),
     "one.links": diagonal(0),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,12 +46,19 @@ def detect(
     """Print each line's language, a tab, and the probability that it is right."""
     from dragoman.core.input import read_batches
     from dragoman.core.output import open_output
+    from dragoman.core.threads import parallel_map
 
     identifier = _identifier(model, languages, prior)
+    # Whole batches side by side keep the cores busiest, but a pipe's answers must not wait.
+    across, within = (threads, 1) if Path(file).is_file() else (1, threads)
+
+    def answers(lines: list[str]) -> bytes:
+        found = identifier.detect_all(lines, method, threads=within)
+        return "".join([f"{name}\t{sure:.3f}\n" for name, sure in found]).encode()
+
     with open_output(output) as out:
-        for lines in read_batches(file, encoding):
-            found = identifier.detect_all(lines, method, threads=threads)
-            out.write("".join([f"{name}\t{sure:.3f}\n" for name, sure in found]).encode())
+        for block in parallel_map(answers, read_batches(file, encoding), across):
+            out.write(block)
             out.flush()
 
 

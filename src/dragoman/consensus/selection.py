@@ -13,7 +13,7 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Longs
 from dragoman.metrics.scores import CHRF
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import corpus_from_lines
+from dragoman.text.reading import line_blocks, split_block
 from dragoman.text.tokenizer import Tokenizer
 from dragoman.text.vocabulary import Vocabulary
 
@@ -144,6 +144,8 @@ def _gains(
 
 def _distinct(lists: Lists) -> tuple[Lists, Longs]:
     """Each sentence's distinct texts, and which of them each given text is."""
+    if len(set(lists.texts)) == len(lists.texts):
+        return lists, np.arange(len(lists.texts))
     texts, first, copied = list[str](), [0], list[int]()
     for start, stop in pairwise(lists.first.tolist()):
         given = lists.texts[start:stop]
@@ -175,7 +177,7 @@ def _compiled_gains(lists: Lists, name: str, by_pairs: bool | None, threads: int
     if utility.formula == CHRF:
         text = _characters(lists.texts)
     else:
-        text = tokens_of(corpus_from_lines(lists.texts, 1))
+        text = tokens_of(split_block("".join(line_blocks(lists.texts))))
     candidates = Candidates(text, lists.first, utility)
     most = MOST_PAIRWISE_BY_DEFAULT if by_pairs is None else MAX_PAIRWISE * by_pairs
     is_paired = (sizes <= most)[candidates.sentences]

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from dragoman.core.types import StrPath
-from dragoman.editor.editor_api import editor_app
-from dragoman.editor.server import Server
+from dragoman.editor.listener import Listener
 from dragoman.editor.session import Session
 from dragoman.project.project import Project
 
@@ -16,9 +15,12 @@ def edit(
     folder: StrPath, *, model: StrPath | None = None, port: int | None = None, browser: bool = True
 ) -> None:
     """Open a project in the editor, with its own model unless another is given."""
-    with Project(folder) as project, Server(port, EDITOR_PORT) as server:
+    with Project(folder) as project, Listener(port, EDITOR_PORT) as listener:
         session = Session(project, None if model is None else Path(model))
-        server.run(editor_app(session, server.token), browser)
+        listener.announce(browser)
+        from dragoman.editor.editor_api import editor_app  # FastAPI loads as the browser starts
+
+        listener.run(editor_app(session, listener.token))
 
 
 def serve(model: StrPath, *, port: int | None = None, browser: bool = False) -> None:
@@ -26,5 +28,7 @@ def serve(model: StrPath, *, port: int | None = None, browser: bool = False) -> 
     from dragoman.editor.translation_api import translation_app  # loads Numba
     from dragoman.translator.translator import load
 
-    with Server(port, API_PORT) as server:
-        server.run(translation_app(load(model), server.token), browser)
+    with Listener(port, API_PORT) as listener:
+        app = translation_app(load(model), listener.token)
+        listener.announce(browser)
+        listener.run(app)

@@ -31,7 +31,8 @@ def index_ngrams(text: Corpus, groups: Longs, order: int) -> NgramIndex:
     room = ids.size // _USUAL_REPEATS
     while True:
         table = new_table(room + order)
-        if (size := _number(text.tokens, text.offsets, groups, table, ids)) != MISSING:
+        firsts = np.empty(len(table), np.int64)
+        if (size := _number(text.tokens, text.offsets, groups, table, ids, firsts)) != MISSING:
             return NgramIndex(table, ids, size)
         room = 4 * room + order
 
@@ -72,19 +73,32 @@ def ngram_totals(lengths: Longs, order: int) -> Longs:
 
 
 @kernel
-def _number(tokens: Ids, offsets: Longs, groups: Longs, table: Longs, ids: Ids) -> int:
-    """Returns the number of distinct n-grams, or MISSING if the table is too small for them."""
-    size = 0
+def _number(
+    tokens: Ids, offsets: Longs, groups: Longs, table: Longs, ids: Ids, firsts: Longs
+) -> int:
+    """Returns the number of distinct n-grams, or MISSING if the table is too small for them.
+
+    While a sentence goes on as an earlier one did, its ids are copied rather than looked up.
+    `firsts` is room for where each n-gram first starts.
+    """
+    size, last = 0, ids.shape[1] - 1
     for sentence in range(len(groups)):
-        end = offsets[sentence + 1]
+        end, twin = offsets[sentence + 1], MISSING  # it has all but the last of the next tokens
         for start in range(offsets[sentence], end):
-            if 3 * (size + ids.shape[1]) > 2 * len(table):
+            are_whole = twin != MISSING and start + last < end and ids[twin, last] != MISSING
+            if are_whole and tokens[twin + last] == tokens[start + last]:
+                for n in range(last + 1):
+                    ids[start, n] = ids[twin, n]
+                twin += 1
+                continue
+            if 3 * (size + last + 1) > 2 * len(table):
                 return MISSING
             ngram = -1 - groups[sentence]
-            for n in range(min(ids.shape[1], end - start)):
-                ngram = set_default(table, pack(ngram, tokens[start + n]), size)
+            for n in range(min(last + 1, end - start)):
+                firsts[size] = start
+                ids[start, n] = ngram = set_default(table, pack(ngram, tokens[start + n]), size)
                 size += ngram == size
-                ids[start, n] = ngram
+            twin = firsts[ngram] + 1 if last > 0 and firsts[ngram] < start else MISSING
     return size
 
 

@@ -47,8 +47,10 @@ class Applied:
 
     def default(self, source: str) -> Unit | None:
         """For this source, or for one that differs only in how another tool named its tags."""
-        if not self.units or Key(source) in self.units:
-            return self.units.get(Key(source))
+        if not self.units:
+            return None
+        if Key(source) in self.units:
+            return self.units[Key(source)]
         for unit in self._tagged.get(without_tags(source).strip(), ()):
             if (target := refit(unit.source, unit.target, source)) is not None:
                 return unit._replace(source=source, target=target)
