@@ -73,6 +73,22 @@ def test_matches_against_expected_counts(candidates):
         assert found == pytest.approx(sum(clipped))
 
 
+@given(st.lists(st.tuples(st.integers(0, 1), st.text("ab", max_size=12))), st.integers(1, 4))
+def test_ngrams_are_numbered_as_they_first_occur_in_each_group(lines, order):
+    numbers = {}
+    expected = [
+        [
+            numbers.setdefault((group, line[start:end]), len(numbers)) if end <= len(line) else -1
+            for end in range(start + 1, start + order + 1)
+        ]
+        for group, line in lines
+        for start in range(len(line))
+    ]
+    text = Corpus.from_sentences(list(line) for _, line in lines)
+    index = index_ngrams(text, np.array([group for group, _ in lines], np.int64), order)
+    assert (index.ids.tolist(), index.size) == (expected, len(numbers))
+
+
 def test_misshapen_references_are_refused():
     for references in ([], [[["a"]], []]):
         with pytest.raises(DragomanError, match="at least one"):

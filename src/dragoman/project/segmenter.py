@@ -1,14 +1,16 @@
 """Cutting paragraphs into sentences by SRX rules."""
 
 from bisect import bisect_right
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
+from itertools import pairwise
 
 import regex
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
 from dragoman.formats.srx import Srx, read_srx
+from dragoman.formats.tags import without_tags
 from dragoman.project.sentence_rules import rule_sets
 
 _SECONDS_PER_RULE = 10
@@ -90,6 +92,12 @@ class Segmenter:
             return regex.compile(_JAVA_ESCAPE.sub(_from_java, pattern), _FLAGS)
         except (regex.error, ValueError) as error:
             raise DragomanError(f"bad pattern {pattern} ({error}); mend it", self._path) from None
+
+
+def pieces(text: str, spans: Iterable[tuple[int, int]]) -> list[str]:
+    """What is between segments, and segments, in turn. A span of tags alone is no segment."""
+    cuts = (cut for span in spans if without_tags(text[slice(*span)]).strip() for cut in span)
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _from_java(escape: regex.Match[str]) -> str:

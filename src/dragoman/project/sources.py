@@ -12,7 +12,7 @@ from dragoman.formats.documents.files import read_document
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.safe_xml import writable
 from dragoman.formats.tags import without_tags
-from dragoman.project.segmenter import Segmenter
+from dragoman.project.segmenter import Segmenter, pieces
 from dragoman.project.settings import Settings, files_under
 from dragoman.project.store import Key
 
@@ -62,8 +62,8 @@ def read_sources(settings: Settings, known: Container[str]) -> list[SourceFile]:
         if not settings.excluded.fullmatch(f"/{name}"):
             document = read_document(path, breaks)
             paragraphs = document.paragraphs if document else []
-            pieces = [_pieces(each, segmenter, known, settings.remove_tags) for each in paragraphs]
-            files.append(SourceFile(name, path, document, list(_cuts(name, paragraphs, pieces))))
+            parts = [_pieces(each, segmenter, known, settings.remove_tags) for each in paragraphs]
+            files.append(SourceFile(name, path, document, list(_cuts(name, paragraphs, parts))))
     return files
 
 
@@ -78,18 +78,14 @@ def _pieces(
         sentences = segmenter.spans(text, known)
         if not paragraph.translation or any(text[start:end] in known for start, end in sentences):
             spans = sentences
-    cuts = [0]
-    for start, end in spans:
-        if without_tags(text[start:end]).strip():
-            cuts += [start, end]
-    return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)])]
+    return pieces(text, spans)
 
 
-def _cuts(name: str, paragraphs: list[Paragraph], pieces: list[list[str]]) -> Iterator[_Cut]:
-    sources = ["", *(writable(source) for parts in pieces for source in parts[1::2]), ""]
+def _cuts(name: str, paragraphs: list[Paragraph], cut_up: list[list[str]]) -> Iterator[_Cut]:
+    sources = ["", *(writable(source) for parts in cut_up for source in parts[1::2]), ""]
     has_neighbours = not name.lower().endswith(_KEYED_WITHOUT_NEIGHBOURS)
     number = 0
-    for paragraph, parts in zip(paragraphs, pieces):
+    for paragraph, parts in zip(paragraphs, cut_up):
         places = []
         for _ in parts[1::2]:
             number += 1
