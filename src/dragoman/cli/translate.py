@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dragoman.cli.options import Encoding, File, Lessons, Model, Output, Threads
+from dragoman.cli.options import Encoding, File, Lessons, Memory, Model, Output, Scheduler, Threads
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_lines
 from dragoman.core.output import open_output
@@ -77,29 +77,41 @@ def translate(
     budget: Budget = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Translate raw text, a line for each line.
 
     Example: echo "Bonjour !" | dragoman translate fr-en
     """
+    from dragoman.core.budget import memory_budget
+    from dragoman.core.resources import open_workers
     from dragoman.formats.terms import read_terms
 
     if sum([explain, links, bool(prefixes), bool(nbest or as_json)]) > 1:
         raise DragomanError("choose one of --explain, --links, --prefixes and --nbest or --json")
+    if prefixes and scheduler:
+        raise DragomanError("--prefixes does not run on a cluster; leave out --scheduler")
     search = {"beam": beam, "distortion_limit": distortion_limit, "exact": exact or None}
-    translator = _load(model, lessons, **search, budget=budget)
+    with open_workers(threads, memory):  # loading reads much of the model, to check it
+        translator = _load(model, lessons, **search, budget=budget)
     translator = translator.with_weights(_parse_weights(weight or []))
     if decision is not None:
         translator = translator.with_decision(decision)
     glossary = read_terms(terms, translator.texts.languages, encoding) if terms else None
     beginnings = read_lines(prefixes, encoding) if prefixes else None
+    means: dict[str, Any] = {
+        "threads": threads,
+        "memory": memory_budget(memory),
+        "scheduler": scheduler,
+    }
 
-    def lines_for(batch: list[str], first: int) -> Iterable[str]:
+    def lines_for(batch: Iterable[str], first: int) -> Iterable[str]:
         if beginnings is not None:
             return (translator.complete(s, next(beginnings, ""), terms=glossary) for s in batch)
         if not (explain or links or nbest or as_json):
-            return translator.stream(batch, terms=glossary, threads=threads)
-        lists = translator.stream_nbest(batch, nbest or 1, terms=glossary, threads=threads)
+            return translator.stream(batch, terms=glossary, **means)
+        lists = translator.stream_nbest(batch, nbest or 1, terms=glossary, **means)
         if as_json:
             return (_json(found, bool(nbest)) for found in lists)
         if nbest:
@@ -108,7 +120,7 @@ def translate(
             return nbest_lines(translator, lists, first)
         return (_explanation(found[0]) if explain else _links(found[0]) for found in lists)
 
-    _write_batches(file, output, encoding, lines_for)
+    _write_batches(file, output, encoding, lines_for, at_once=bool(scheduler))
     if beginnings is not None and any(map(str.strip, beginnings)):
         raise DragomanError("it has more lines than the text; give one for each line", prefixes)
 
@@ -140,12 +152,19 @@ def _load(model: str, lessons: str | None, **search: int | None) -> "Translator"
 
 
 def _write_batches(
-    file: str, output: str, encoding: str, lines_for: Callable[[list[str], int], Iterable[str]]
+    file: str,
+    output: str,
+    encoding: str,
+    lines_for: Callable[[Iterable[str], int], Iterable[str]],
+    at_once: bool,
 ) -> None:
-    """Answer whatever has arrived before waiting for more, so that a pipe can be interactive."""
+    """Answer whatever has arrived before waiting for more, so that a pipe can be interactive.
+
+    A cluster, which is sent the model for each batch, gets the whole file `at_once`.
+    """
     done = 0
     with open_output(output) as sink:
-        for batch in read_batches(file, encoding):
+        for batch in [read_lines(file, encoding)] if at_once else read_batches(file, encoding):
             try:
                 sink.writelines(f"{line}\n".encode() for line in lines_for(batch, done))
             except DragomanError as error:
@@ -153,7 +172,7 @@ def _write_batches(
                     raise
                 raise DragomanError(error.message, file, done + error.line) from None
             sink.flush()
-            done += len(batch)
+            done += len(batch) if isinstance(batch, list) else 0
 
 
 def _parse_weights(settings: list[str]) -> dict[str, float]:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 from dragoman.core.errors import DragomanError
 
 DEFAULT_SHARE = 0.75
@@ -39,6 +37,8 @@ def memory_budget(memory: int | str | None = None) -> int:
 
 def machine_memory(root: Path = Path("/")) -> int:
     """The machine's memory, or the lowest limit of the containers that this process is in."""
+    import psutil  # not at the start of every command
+
     return min([psutil.virtual_memory().total, *_container_limits(root)])
 
 

@@ -31,6 +31,7 @@ Value = TypeVar("Value")
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
 _POLL_SECONDS = 1.0
+_COPIES_TO_SEND = 2
 _BUNDLE_BYTES = 1 << 28
 _TASKS_AHEAD_PER_SLOT = 3
 
@@ -102,7 +103,11 @@ class Cluster(Workers):
         return held
 
     def share(self, values: Iterable[Value]) -> list[Held[Value]]:
-        return self.hold(_itself, values)
+        def checked(value: Value) -> Value:
+            self.require("sending this to the workers", own=_COPIES_TO_SEND * sizeof(_Box(value)))
+            return value
+
+        return self.hold(_itself, map(checked, values))
 
     def fetch(self, held: Iterable[Held[Value]]) -> Iterator[Value]:
         return self.map(_itself, held)

@@ -118,9 +118,9 @@ class RuleTable:
             return []
         return list(self._spell(list(source), nodes[0, len(source) - 1]))
 
-    def match(self, words: Ids) -> Ids:
+    def match(self, words: Ids) -> Longs:
         """(start, length - 1) -> the node of that span, if it has rules. No span crosses a -1."""
-        nodes = np.full((len(words), self.longest_source), NO_NODE, np.int32)
+        nodes = np.full((len(words), self.longest_source), NO_NODE, np.int64)
         _match(self.trie, self.first_rule, words, nodes)
         return nodes
 
@@ -227,7 +227,7 @@ def link_pairs(links: NDArray[np.uint16]) -> list[tuple[int, int]]:
 
 
 @kernel
-def _match(trie: Trie, first_rule: Longs, words: Ids, nodes: Ids) -> None:
+def _match(trie: Trie, first_rule: Longs, words: Ids, nodes: Longs) -> None:
     for start in range(len(words)):
         node = 0
         for length in range(min(nodes.shape[1], len(words) - start)):

@@ -13,6 +13,7 @@ from typing import TypeVar
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import naming_failures
 from dragoman.core.paths import StrPath
+from dragoman.core.progress import stage
 from dragoman.core.storage import Format
 from dragoman.core.version import VERSION
 from dragoman.text.corpus import Corpus
@@ -58,16 +59,18 @@ class Stages:
         if path.exists():
             with suppress(DragomanError):  # a damaged stage is made again
                 value = load(path)
-                log.info("Resuming: %s is already made", name)
+                log.info("Resuming with the saved %s", name)
                 return value
         value = make()
         with naming_failures(self.folder.parent):
             self.folder.mkdir(parents=True, exist_ok=True)
-        save(value, path)
         if not reload:
+            save(value, path)
             return value
-        del value
-        return load(path)
+        with stage(f"Writing the {name}"):
+            save(value, path)
+            del value
+            return load(path)
 
     def size(self) -> int:
         """The bytes that finished stages take."""

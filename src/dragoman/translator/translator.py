@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, tee
 from pathlib import Path
 from types import EllipsisType
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
+from dragoman.core.resources import Memory, Scheduler
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
@@ -33,6 +34,7 @@ from dragoman.translator.learning.lessons import (
 from dragoman.translator.neural.decoder import NeuralDecoder
 from dragoman.translator.neural.rescorer import Rescorer
 from dragoman.translator.sentences import Preparer, Sentence, Span
+from dragoman.translator.spreading import spread
 from dragoman.translator.storage import check_destination, load_model, save_model
 from dragoman.translator.texts import Texts
 from dragoman.translator.tuning import Objective, Tuned, dev_set, tuned
@@ -189,7 +191,13 @@ class Translator:
 
     @overload
     def translate(  # type: ignore[overload-overlap]
-        self, sentences: str, *, terms: Mapping[str, str] | None = ..., threads: int | None = ...
+        self,
+        sentences: str,
+        *,
+        terms: Mapping[str, str] | None = ...,
+        threads: int | None = ...,
+        memory: Memory = ...,
+        scheduler: Scheduler = ...,
     ) -> str: ...
     @overload
     def translate(
@@ -198,6 +206,8 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = ...,
         threads: int | None = ...,
+        memory: Memory = ...,
+        scheduler: Scheduler = ...,
     ) -> list[str]: ...
     def translate(
         self,
@@ -205,11 +215,16 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = None,
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> str | list[str]:
-        """A list of translations for a list of sentences. One string gives one, line for line."""
-        if isinstance(sentences, str):
-            return "\n".join(self.stream(sentences.split("\n"), terms=terms, threads=threads))
-        return list(self.stream(sentences, terms=terms, threads=threads))
+        """A list of translations for a list of sentences. One string gives one, line for line.
+
+        `memory` and `scheduler` are as for `train`.
+        """
+        lines = sentences.split("\n") if isinstance(sentences, str) else sentences
+        found = self.stream(lines, terms=terms, threads=threads, memory=memory, scheduler=scheduler)
+        return "\n".join(found) if isinstance(sentences, str) else list(found)
 
     def stream(
         self,
@@ -217,13 +232,11 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = None,
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> Iterator[str]:
         """Yield translations while reading sentences, a batch ahead."""
-        for batch in self._batches(sentences, terms):
-            if self.notebook.lessons():
-                yield from parallel_map(self._taught_text, batch, threads)
-            else:
-                yield from self._texts_of(batch, self.decoder, threads)
+        return spread(partial(self._stream, terms), sentences, threads, memory, scheduler)
 
     def explain(
         self,
@@ -253,10 +266,12 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = None,
         threads: int | None = None,
+        memory: Memory = None,
+        scheduler: Scheduler = None,
     ) -> Iterator[list[Translation]]:
         """Yield what `nbest` gives for each sentence."""
-        for batch in self._batches(sentences, terms):
-            yield from self._nbest(batch, count, threads)
+        answer = partial(self._stream_nbest, terms, count)
+        return spread(answer, sentences, threads, memory, scheduler)
 
     def forests(self, sentences: Iterable[str], *, threads: int | None = None) -> Iterator[Forest]:
         """Yield each sentence's lattice. Its words are truecased tokens with joiners.
@@ -338,6 +353,25 @@ class Translator:
                 self.decoder.check_length(sentence.source, line)
             yield batch
             done += len(batch)
+
+    def _stream(
+        self, terms: Mapping[str, str] | None, sentences: Iterable[str], threads: int | None
+    ) -> Iterator[str]:
+        for batch in self._batches(sentences, terms):
+            if self.notebook.lessons():
+                yield from parallel_map(self._taught_text, batch, threads)
+            else:
+                yield from self._texts_of(batch, self.decoder, threads)
+
+    def _stream_nbest(
+        self,
+        terms: Mapping[str, str] | None,
+        count: int,
+        sentences: Iterable[str],
+        threads: int | None,
+    ) -> Iterator[list[Translation]]:
+        for batch in self._batches(sentences, terms):
+            yield from self._nbest(batch, count, threads)
 
     def _taught(self, sentence: Sentence) -> Engine:
         models = MAX_MODELS - isinstance(self.decoder, Ensemble)  # which adds one of its own

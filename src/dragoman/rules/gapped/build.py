@@ -90,7 +90,7 @@ def build_grammar(
     vocabulary = Vocabulary([*source.vocabulary.words, GAP])
     with stage("Extracting rules with gaps", len(source.tokens)) as advance:
         job = _Job(
-            find_blocks(*_whole_sides(source, target, alignments, workers.threads)),
+            find_blocks(*_whole_sides(source, target, alignments, workers)),
             np.insert(symbols.tokens, target.offsets, BOUNDARY),
             (len(source.vocabulary), len(target.vocabulary)),
             Marks(word_marks(vocabulary), word_marks(Vocabulary([*target.vocabulary.words, GAP]))),
@@ -122,11 +122,11 @@ def build_grammar(
 
 
 def _whole_sides(
-    source: Corpus, target: Corpus, alignments: Alignments, threads: int
+    source: Corpus, target: Corpus, alignments: Alignments, workers: Workers
 ) -> tuple[Side, Side]:
     if max(len(source.tokens), len(target.tokens)) + len(source) > MAX_TOKENS:
         raise DragomanError(f"a side has over {MAX_TOKENS:,} tokens; train a phrase model")
-    here = Workers(threads)
+    here = Workers(workers.threads, workers.memory, workers.scratch.folder)  # never a cluster
     whole = here.share([Shard.of(source, target, alignments, 0, len(source))])
     return next(here.map(link_sides, whole, *count_links(here, whole, len(source.tokens), 0)))
 
