@@ -73,7 +73,7 @@ class NgramCounts:
         choice = WordChoice(vocabulary, max_words, min_count, markers)
         marked = read_training_text(text, splitter, choice, encoding, Workers(threads))
         with stage("Counting n-grams"):
-            return cls(marked.vocabulary, *_count(marked, order), splitter)
+            return cls(marked.vocabulary, *_count(marked, order, threads), splitter)
 
     @classmethod
     def from_dict(cls, counts: Mapping[tuple[str, ...], int]) -> "NgramCounts":
@@ -165,13 +165,19 @@ class NgramCounts:
             raise DragomanError(f"n-grams of 1 to {self.order} words were counted, not of {length}")
 
 
-def _count(text: MarkedText, order: int) -> tuple[tuple[Level, ...], tuple[Longs, ...]]:
+def _count(
+    text: MarkedText, order: int, threads: int | None
+) -> tuple[tuple[Level, ...], tuple[Longs, ...]]:
     """As one bucket, whose contexts are the n-grams one level down that do not end a sentence."""
     words = len(text.vocabulary)
     levels, counts = [unigram_level(words)], [text.counts]
     packing, homes = Packing.of(order, words), (np.arange(words) == END_WORD).astype(np.uint16)
-    shards = (mark(text.new_ids, *shard) for shard in text.shards(SMALLEST_SHARD))
-    rows = np.concatenate([count_windows(tokens, packing, homes).rows for tokens in shards])
+    parcels = parallel_map(
+        lambda shard: count_windows(mark(text.new_ids, *shard), packing, homes),
+        text.shards(SMALLEST_SHARD),
+        threads,
+    )
+    rows = np.concatenate([parcel.rows for parcel in parcels])
     for layer in merge_windows(rows, packing, words)[0].layers():
         contexts, last_words, suffixes = layer.level
         followed = np.flatnonzero((levels[-1].words != END_WORD) & (counts[-1] > 0))

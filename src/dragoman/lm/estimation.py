@@ -123,7 +123,8 @@ def _scaled(smallest: int, tokens: int) -> int:
 
 def _require(text: MarkedText, plan: Plan, workers: Workers) -> None:
     """Refuse at once what the start of the text shows to be too much. Later steps know exactly."""
-    tokens, offsets = sample = next(text.shards(_shard_size(text) // 4 + 1))
+    size = min(_shard_size(text), len(text.corpus.tokens) // 16 + 1)
+    tokens, offsets = sample = next(text.shards(size))
     distinct = count_shard(plan, text.new_ids, sample)[1].sum() / (len(tokens) + len(offsets))
     counts, pruned = text.counts[len(SPECIAL_WORDS) :], any(plan.smoother.prune)
     needs = estimation_needs(counts, plan.packing.order, pruned=pruned, distinct=distinct)

@@ -87,6 +87,8 @@ def merge_windows(rows: Array, packing: Packing, words: int) -> tuple[Bucket, Se
     windows.entries[:, 0] = np.arange(len(rows), dtype=np.int32)
     packing.read_counts(rows, windows.counts)
     dealt = _Dealt(np.empty_like(windows.entries), np.empty(words, np.int64))
+    suffixes, firsts = np.empty((2, len(rows)), np.int32)
+    named = _Named(suffixes, np.empty(len(rows), np.int64), np.empty(len(rows), np.bool_), firsts)
     tallies, first_words, contexts = [], [], np.zeros(1, np.int32)
     for back in range(packing.order):
         packing.read_words(rows, back, windows.words)
@@ -96,7 +98,7 @@ def merge_windows(rows: Array, packing: Packing, words: int) -> tuple[Bucket, Se
             some = windows.entries[start : start + _WINDOWS_PER_CALL]
             _extend_left(some, windows.words, no_word, dealt)
         windows = windows._replace(entries=windows.entries[:size])
-        tally, firsts, contexts = _tally(dealt, windows, contexts)
+        tally, firsts, contexts = _tally(dealt, windows, contexts, named)
         if not back:
             contexts[:] = 0  # the empty one
         tallies.append(tally)
@@ -104,11 +106,10 @@ def merge_windows(rows: Array, packing: Packing, words: int) -> tuple[Bucket, Se
     return Bucket(first_words[0], tallies[1:]), first_words[1:]
 
 
-def _tally(dealt: _Dealt, windows: _Sorted, shorter_contexts: Ids) -> tuple[Tally, Ids, Ids]:
+def _tally(
+    dealt: _Dealt, windows: _Sorted, shorter_contexts: Ids, named: _Named
+) -> tuple[Tally, Ids, Ids]:
     """The n-grams, the first word of each context, and the context of each n-gram."""
-    room = len(windows.entries) + 1
-    suffixes, first_words = np.empty(room, np.int32), np.empty(room, np.int32)
-    named = _Named(suffixes, np.zeros(room, np.int64), np.zeros(room, np.bool_), first_words)
     size, contexts = _name_ngrams(dealt, windows, shorter_contexts, named)
     counts, opens = named.counts[:size], named.opens_context[:size]
     first_words, numbers = named.first_words[:contexts], _numbered(opens)
@@ -116,7 +117,7 @@ def _tally(dealt: _Dealt, windows: _Sorted, shorter_contexts: Ids) -> tuple[Tall
     tally = Tally(
         named.suffixes[:size].copy(),
         np.packbits(opens),
-        np.minimum(counts, _LARGE_COUNT).astype(np.uint8),
+        np.minimum(counts, _LARGE_COUNT, out=np.empty(size, np.uint8), casting="unsafe"),
         counts[counts >= _LARGE_COUNT],
         tuple(numbers.searchsorted(opening.astype(np.int32)).tolist()),
     )
@@ -164,18 +165,20 @@ def _name_ngrams(
 
     Two n-grams share a context if they share their first word and their suffixes share one.
     """
-    ngram, context, start = -1, -1, 0
+    ngram, context, start, last = -1, -1, 0, len(windows.entries) - 1
     for word, stop in enumerate(dealt.ends):
-        last_suffix, last_context = -1, -1
+        last_suffix, last_context, count, opens = -1, -1, 0, False
         for slot in range(start, stop):
+            soon = min(slot + _LOOK_AHEAD, last)
+            prefetch(windows.counts, dealt.entries[soon, 0])
+            prefetch(shorter_contexts, dealt.entries[soon, 1])
             window, suffix = dealt.entries[slot, 0], dealt.entries[slot, 1]
-            ngram += suffix != last_suffix
-            opens = shorter_contexts[suffix] != last_context
-            context += opens
+            repeats, opens_now = suffix == last_suffix, shorter_contexts[suffix] != last_context
+            ngram, context = ngram + (not repeats), context + opens_now
+            count, opens = count * repeats + windows.counts[window], opens & repeats | opens_now
             last_suffix, last_context = suffix, shorter_contexts[suffix]
-            named.suffixes[ngram], named.first_words[context] = suffix, word
-            named.opens_context[ngram] |= opens
-            named.counts[ngram] += windows.counts[window]
+            named.suffixes[ngram], named.counts[ngram] = suffix, count
+            named.opens_context[ngram], named.first_words[context] = opens, word
             windows.entries[slot, 0], windows.entries[slot, 1] = window, ngram
         start = stop
     return ngram + 1, context + 1
