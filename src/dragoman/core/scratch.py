@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -55,6 +56,8 @@ class Scratch:
         self.folder, self.room = folder, room
         self.spilled = 0  # bytes written so far
         self._kept: dict[int, int] = {}  # the sizes of live arrays, by their `id`
+        self._freed: deque[int] = deque()  # finalizers may run anywhere, so they take no lock
+        self._kept_bytes = 0
         self._file: _File | None = None
         self._lock = threading.RLock()
 
@@ -64,6 +67,7 @@ class Scratch:
         skeleton = pickle.dumps(value, 5, buffer_callback=buffers.append)
         owners = {id(owner): owner for buffer in buffers if (owner := _owner(buffer)) is not None}
         with self._lock:
+            self._forget_freed()
             new = [owner for key, owner in owners.items() if key not in self._kept]
             if self._has_room(sum(owner.nbytes for owner in new)):
                 for owner in new:
@@ -89,12 +93,21 @@ class Scratch:
         return self._count(np.concatenate(taken))
 
     def _has_room(self, size: int) -> bool:
-        return sum(self._kept.copy().values()) + size <= self.room or not size
+        self._forget_freed()
+        return self._kept_bytes + size <= self.room or not size
 
     def _count(self, array: Array) -> Array:
-        self._kept[id(array)] = array.nbytes
-        weakref.finalize(array, self._kept.pop, id(array))
+        with self._lock:
+            self._forget_freed()
+            self._kept[id(array)] = array.nbytes
+            self._kept_bytes += array.nbytes
+        weakref.finalize(array, self._freed.append, id(array))
         return array
+
+    def _forget_freed(self) -> None:
+        with self._lock:
+            while self._freed:
+                self._kept_bytes -= self._kept.pop(self._freed.popleft())
 
     def _append(self, buffer: pickle.PickleBuffer) -> memoryview:
         data = buffer.raw()

@@ -13,10 +13,10 @@ from dragoman.translator.stages import Stages
 
 _BYTES_PER_WORD, _BYTES_PER_PAIR = 250, 40
 # For each source token:
-_MODEL_BYTES = {"phrase": 130, "hiero": 160, "word": 25}
-_EXTRACTION_BYTES = 280  # phrase pairs on their way to the buckets, and the rules that result
-_GAPPED_BYTES = 400  # which cannot spill
-_SYMBOL_BYTES = 6  # the vocabulary of bilingual tokens
+_MODEL_BYTES = {"phrase": 230, "hiero": 280, "word": 45}
+_EXTRACTION_BYTES = 480  # phrase pairs on their way to the buckets, and the rules that result
+_GAPPED_BYTES = 600  # which cannot spill
+_SYMBOL_BYTES = 8  # the vocabulary of bilingual tokens
 _TEXT_BYTES = 30  # both sides, their links and their symbols
 
 

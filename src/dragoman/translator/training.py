@@ -46,7 +46,7 @@ from dragoman.translator.tuning import (
     tuned,
 )
 
-MOST_TUNING_TOKENS = 6_000_000  # in the model that is tuned; more text hardly moves the weights
+MOST_TUNING_TOKENS = 3_000_000  # in the model that is tuned; more text hardly moves the weights
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ class Candidates(NamedTuple):
     words: Ids  # (symbols,) target word ids, or gaps
 
     @classmethod
-    def of(cls, decoder: Decoder, nodes: Ids) -> "Candidates":
+    def of(cls, decoder: Decoder, nodes: Longs) -> "Candidates":
         """Probabilities come from the weighted scores, which every kind of table has."""
         table = decoder.table
         found, firsts = value_positions(table.first_rule, nodes)
