@@ -13,6 +13,7 @@ from dragoman.core.output import atomic_file
 from dragoman.core.types import StrPath
 from dragoman.course.preprocessing import ENGLISH, FRENCH, preprocess_lines, side_of
 from dragoman.formats.parallel import read_sides
+from dragoman.formats.parallel_text import ParallelText
 from dragoman.text.corpus import Corpus
 
 log = logging.getLogger(__name__)
@@ -65,9 +66,8 @@ def read_pairs(
 
     def pairs() -> Iterator[tuple[str, str]]:
         for sides in files:
-            yield from (
-                pair for pair in zip(*read_sides(*sides, encoding)) if "".join(pair).strip()
-            )
+            text = ParallelText(read_sides(*sides, encoding))  # all of it, to check the lengths
+            yield from (pair for pair in zip(text.sources, text.targets) if "".join(pair).strip())
 
     taken = list(islice(pairs(), limit))
     return (

@@ -73,7 +73,7 @@ def pool_rules(decoder: Decoder, source: Source, uses: Sequence[Use]) -> Pool:
     )
 
 
-def _nodes(decoder: Decoder, source: Source) -> Ids:
+def _nodes(decoder: Decoder, source: Source) -> Longs:
     """The source sides of the model's table that fit the sentence."""
     ids, firsts = source_ids([source], decoder.table)
     nodes = decoder.table.match(ids)
