@@ -53,7 +53,7 @@ def test_another_encoding_is_read_when_named(tmp_path):
         (b"one\n\xc3", "text", "line 2"),
         (b"plain", "text.gz", "gzip"),
         (gzip.compress(b"one\n" * 99)[:-9], "text.gz", "gzip"),
-        (gzip.compress(b"one\n" + b"a" * (1 << 25)), "text.gz", "line 2: the line is longer"),
+        (b"one\n" + b"a" * (1 << 25), "text", "line 2: the line is longer"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

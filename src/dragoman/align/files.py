@@ -12,13 +12,13 @@ from dragoman.align.alignments import Alignments
 from dragoman.align.lexicon import pack_words
 from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_batches, read_blocks, read_lines
+from dragoman.core.input import read_batches, read_blocks
 from dragoman.core.output import open_output, write_lines
 from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Longs, Singles, StrPath
-from dragoman.formats.pair_files import read_pair_file
 from dragoman.formats.pairs import TAB, separator_of, split_pair
+from dragoman.formats.terms import read_pair_list
 from dragoman.text.corpus import Corpus, CorpusBuilder
 from dragoman.text.reading import corpus_from_lines, split_block
 
@@ -74,9 +74,7 @@ def read_dictionary(path: StrPath, encoding: str = "utf-8") -> list[tuple[str, s
 
     A header that names the columns `source` and `target` allows others, as a lexicon has.
     """
-    lines = list(read_lines(path, encoding))
-    sources, targets, _ = read_pair_file(path, lines, ("source", "target"))
-    return [entry for entry in zip(sources, targets) if any(entry)]
+    return [entry for entry in read_pair_list(path, ("source", "target"), encoding) if any(entry)]
 
 
 def _parallel_batches(

@@ -90,7 +90,8 @@ class EventLog:
             if line.strip() and not line.rstrip().endswith(_CANCEL):
                 self._take(json.loads(line), apply)
         except (ValueError, TypeError, LookupError, RecursionError):
-            if not line.endswith(b"\n") and (self._has_header or b'{"kind"'.startswith(line[:7])):
+            is_cut = not line.endswith(b"\n") and b"\r" not in line  # JSON escapes a CR
+            if is_cut and (self._has_header or b'{"kind"'.startswith(line[:7])):
                 return
             cause = "the line is damaged; delete it"
             if not self._has_header:

@@ -19,7 +19,7 @@ from dragoman.core.paths import StrPath, is_gzipped
 
 MAX_LINE_CHARACTERS = 1 << 24
 MAX_EXPANSION = 200  # of an archive, beyond its first ANY_EXPANSION_BYTES
-ANY_EXPANSION_BYTES = 32 << 20
+ANY_EXPANSION_BYTES = 4 << 20
 _BLOCK_BYTES = 1 << 20
 
 
@@ -42,12 +42,7 @@ def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
         unfinished.append(rest)
         unfinished_length += len(rest)
         if unfinished_length > MAX_LINE_CHARACTERS:
-            raise DragomanError(
-                f"the line is longer than {MAX_LINE_CHARACTERS:,} characters; "
-                "put one sentence on each line, ended by LF or CRLF",
-                path,
-                lines_read + 1,
-            )
+            raise overlong_line(path, lines_read + 1)
     last = "".join(unfinished)
     if not lines_read:
         last = last.removeprefix("\ufeff")
@@ -55,6 +50,15 @@ def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
             raise DragomanError("lines end in CR alone; save the file with LF or CRLF", path)
     if last:
         yield last.removesuffix("\r") + "\n"
+
+
+def overlong_line(path: StrPath, line: int) -> DragomanError:
+    return DragomanError(
+        f"the line is longer than {MAX_LINE_CHARACTERS:,} characters; "
+        "put one sentence on each line, ended by LF or CRLF",
+        path,
+        line,
+    )
 
 
 def read_batches(path: StrPath, encoding: str = "utf-8") -> Iterator[list[str]]:

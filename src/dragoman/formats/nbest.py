@@ -10,7 +10,7 @@ from dragoman.core.types import StrPath
 from dragoman.formats.moses_text import escape, unescape
 from dragoman.formats.pairs import BARS
 
-MAX_SKIPPED_SENTENCES = 10_000
+MAX_SKIPPED_SENTENCES = 10_000  # by which a sentence's number may run ahead of its line's
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,7 @@ def parse_nbest(lines: Iterable[str], path: StrPath) -> Iterator[list[Entry]]:
         except ValueError:
             layout = "expected 'number ||| text ||| Name= values ||| total'; mend the line"
             raise DragomanError(layout, path, line) from None
-        if not current <= sentence <= current + MAX_SKIPPED_SENTENCES:
+        if not current <= sentence <= line + MAX_SKIPPED_SENTENCES:
             message = (
                 f"sentence {sentence} follows sentence {current}; number them 0, 1, 2 in order"
             )

@@ -80,12 +80,12 @@ def _layout(
             first + 1,
         )
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        if columns := _named_columns(line.split(separator), languages):
+        if columns := named_columns(line.split(separator), languages):
             return _Layout(separator, columns), number
     return _Layout(separator, None), 0
 
 
-def _named_columns(cells: list[str], languages: tuple[str, str]) -> tuple[int, int, int] | None:
+def named_columns(cells: list[str], languages: tuple[str, str]) -> tuple[int, int, int] | None:
     """If the cells are a header: the source's column, the target's, and the number of columns."""
     names = [cell.strip(' "').lower() for cell in cells]
     codes = [primary_code(name) if len(name) <= len("zh-hant-tw") else "" for name in names]

@@ -30,14 +30,14 @@ _OPTIONS = {
     "huge_tree": True,
     "collect_ids": False,
 }
-_MAX_STRETCH_BYTES = 1 << 26
+MAX_STRETCH_BYTES = 1 << 26
 _FEED_BYTES = 1 << 16  # small enough for the tree in between to stay in the processor's cache
 _DECLARED = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _BREAKS_AS_SPACES = bytes.maketrans(b"\v\f", b"  ")
 _FORBIDDEN = bytes(set(range(32)) - set(b"\t\n\v\f\r"))
 _ODD_REFERENCE = re.compile(
     rb"&(?!(?:lt|gt|amp|quot|apos);)"
-    rb"(?:([A-Za-z_][\w.-]{0,64})|\#x([0-9a-fA-F]{1,6})|\#([0-9]{1,7}));"
+    rb"(?:([A-Za-z_:\x80-\xff][\w.:\x80-\xff-]*+)|\#x([0-9a-fA-F]{1,6})|\#([0-9]{1,7}));"
 )
 _CDATA = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.DOTALL)
 _UNWRITABLE = re.compile("[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -46,7 +46,7 @@ _NEEDS_CARE = re.compile(f"[&<>\r{_UNWRITABLE.pattern[1:]}")
 
 def parse_xml(data: bytes, path: StrPath) -> Element:
     """The root of a whole document."""
-    with _naming_errors(path):
+    with naming_errors(path):
         parser = etree.XMLParser(strip_cdata=False, **_OPTIONS)
         return etree.fromstring(b"".join(_mended([data], path)), parser)
 
@@ -59,7 +59,7 @@ def stream_xml(chunks: Iterable[bytes], names: Iterable[str], path: StrPath) -> 
     """Yield the elements with these local names as each ends, then forget them: memory is flat."""
     tags = [f"{{*}}{name}" for name in names]
     parser = etree.XMLPullParser(tag=tags, remove_comments=True, remove_pis=True, **_OPTIONS)
-    with _naming_errors(path):
+    with naming_errors(path):
         for block in _mended(chunks, path):
             for start in range(0, len(block), _FEED_BYTES):
                 parser.feed(block[start : start + _FEED_BYTES])
@@ -124,7 +124,7 @@ def _mended(chunks: Iterable[bytes], path: StrPath) -> Iterator[bytes]:
             end = block.rfind(b"]]>")
             cut = cut if end > section else block.find(b"<![CDATA[", max(end, 0))
         rest, started = block[cut:], started or cut > 0
-        if len(rest) > _MAX_STRETCH_BYTES:
+        if len(rest) > MAX_STRETCH_BYTES:
             raise DragomanError("over 64 MB without a tag; check that the file is XML", path)
         parts = _CDATA.split(block[:cut]) if section >= 0 else [block[:cut]]
         parts[::2] = [_ODD_REFERENCE.sub(_mend_reference, part) for part in parts[::2]]
@@ -155,8 +155,8 @@ def _as_utf8(chunks: Iterator[bytes], path: StrPath) -> Iterator[bytes]:
 def _mend_reference(reference: re.Match[bytes]) -> bytes:
     name, hexadecimal, decimal = reference.groups()
     if name:
-        characters = html5.get(f"{name.decode()};")
-        return escape(characters or reference[0].decode()).encode()
+        characters = html5.get(f"{name.decode('latin-1')};")
+        return escape(characters).encode() if characters else b"&amp;" + reference[0][1:]
     code = int(hexadecimal, 16) if hexadecimal else int(decimal)
     if code in (ord("\v"), ord("\f")):
         return b" "
@@ -164,7 +164,8 @@ def _mend_reference(reference: re.Match[bytes]) -> bytes:
 
 
 @contextmanager
-def _naming_errors(path: StrPath) -> Iterator[None]:
+def naming_errors(path: StrPath) -> Iterator[None]:
+    """For parsing, and for any recursive walk of what was parsed."""
     try:
         yield
     except etree.XMLSyntaxError as error:

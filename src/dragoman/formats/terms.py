@@ -1,4 +1,4 @@
-"""A list of terms: source phrases and the translations that they must get."""
+"""Lists of phrases and their translations: terms, dictionaries and small memories."""
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
@@ -6,13 +6,25 @@ from dragoman.core.types import StrPath
 from dragoman.formats.pair_files import read_pair_file
 
 
+def read_pair_list(
+    path: StrPath, languages: tuple[str, str], encoding: str = "utf-8"
+) -> list[tuple[str, str]]:
+    """A pair for each line of a file that, unlike a corpus, cannot be given as two."""
+    lines = list(read_lines(path, encoding))
+    try:
+        sources, targets, _ = read_pair_file(path, lines, languages)
+    except DragomanError as error:
+        message = error.message.removesuffix(", or give the sides as two files")
+        raise DragomanError(message, error.path, error.line) from None
+    return list(zip(sources, targets))
+
+
 def read_terms(
     path: StrPath, languages: tuple[str, str], encoding: str = "utf-8"
 ) -> dict[str, str]:
     """From TSV or `a ||| b` lines. A phrase that is listed twice keeps its first translation."""
-    sources, targets, _ = read_pair_file(path, list(read_lines(path, encoding)), languages)
     terms: dict[str, str] = {}
-    for line, (source, target) in enumerate(zip(sources, targets), 1):
+    for line, (source, target) in enumerate(read_pair_list(path, languages, encoding), 1):
         if bool(source.strip()) != bool(target.strip()):
             raise DragomanError("one side is empty; give a phrase and its translation", path, line)
         if source.strip():

@@ -8,7 +8,7 @@ from dragoman.core.input import read_blocks, read_lines
 from dragoman.core.types import StrPath
 
 _ID_HEADING = re.compile(r"(doc|document|query|q|p)?[ _-]?(id|no)", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'(?<![^\t])"([^\t]*)"(?![^\t])')
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read_documents(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
@@ -28,16 +28,22 @@ def files_under(folder: StrPath) -> dict[str, Path]:
 
 
 def read_rows(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
-    """The text of each id. Further columns are text too; empty rows and a header are skipped."""
+    """The text of each id. Further columns are text too.
+
+    Empty rows are skipped, and so are a header and the titles above it.
+    """
     rows: dict[str, str] = {}
+    id_column, has_text = 0, False
     for number, line in enumerate(read_lines(path, encoding), 1):
-        name, tab, text = line.partition("\t")
-        name = name.strip()
-        if name.startswith('"'):  # a spreadsheet has quoted every cell
-            name, text = name.strip('"'), _QUOTED_CELL.sub(_unquoted, text)
-        if name and tab and name not in rows:
-            if rows or not _ID_HEADING.fullmatch(name):
-                rows[name] = text
+        cells = _cells(line)
+        if not has_text and len(cells) > 1:
+            has_text = sum(map(bool, map(str.strip, cells))) > 1
+            if has_text and (named := _id_column(cells)) is not None:
+                rows, id_column = {}, named
+                continue
+        name = cells.pop(id_column).strip() if len(cells) > id_column else ""
+        if name and cells and name not in rows:
+            rows[name] = "\t".join(cells)
         elif name in rows:
             raise DragomanError(
                 f"the id {name!r} is used twice; give each row its own", path, number
@@ -53,5 +59,19 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> dict[str, str]:
     return rows
 
 
-def _unquoted(cell: re.Match[str]) -> str:
-    return cell[1].replace('""', '"')
+def _cells(line: str) -> list[str]:
+    """Quotation marks are a spreadsheet's if the first cell has them, or if some are doubled."""
+    cells = line.split("\t")
+    if '"' in line:
+        for column, quoted in enumerate(map(_QUOTED.fullmatch, cells)):
+            if quoted and (line.startswith('"') or '""' in quoted[1]):
+                cells[column] = quoted[1].replace('""', '"')
+    return cells
+
+
+def _id_column(cells: list[str]) -> int | None:
+    """If the cells are a header. Beyond the first, a bare `no` is more likely a text."""
+    for column, name in enumerate(map(str.strip, cells)):
+        if _ID_HEADING.fullmatch(name) and (column == 0 or name.lower() != "no"):
+            return column
+    return None

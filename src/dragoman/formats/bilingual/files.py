@@ -1,23 +1,20 @@
 """Opening any bilingual file, by the ending of its name."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_chunks, read_lines
+from dragoman.core.input import read_chunks
 from dragoman.core.types import StrPath
+from dragoman.formats.archives import ZIP_ERRORS, member_chunks, open_zip
 from dragoman.formats.bilingual.po import open_po
 from dragoman.formats.bilingual.tmx import open_tmx
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit
 from dragoman.formats.bilingual.xliff import open_xliff
-from dragoman.formats.pair_files import read_pair_file
+from dragoman.formats.terms import read_pair_list
 
 XLIFF_SUFFIXES = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
 PO_SUFFIXES = (".po", ".pot")
-ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def kind_of(path: StrPath) -> str | None:
@@ -49,14 +46,22 @@ def open_bilingual(
             return open_xliff(chunks, path, languages)
         case "po":
             return open_po(chunks, path, languages)
-    sources, targets, _ = read_pair_file(path, list(read_lines(path, encoding)), languages)
-    return Bilingual(languages, (Unit(*pair) for pair in zip(sources, targets) if all(pair)))
+    pairs = read_pair_list(path, languages, encoding)
+    return Bilingual(languages, (Unit(*pair) for pair in pairs if all(pair)))
 
 
 def _unzipped(path: StrPath) -> Iterator[bytes]:
-    """The first member of an archive."""
+    """An archive's one file, or its one TMX. Hidden files, such as macOS adds, do not count."""
     try:
-        with zipfile.ZipFile(path) as archive, archive.open(archive.infolist()[0]) as member:
-            yield from iter(partial(member.read, 1 << 20), b"")
-    except (*ZIP_ERRORS, IndexError) as error:
+        with Path(path).open("rb") as file, open_zip(file, path) as archive:
+            members = [
+                member
+                for member in archive.infolist()
+                if not (member.is_dir() or Path(member.filename).name.startswith("."))
+            ]
+            members = [member for member in members if kind_of(member.filename)] or members
+            if len(members) != 1:
+                raise DragomanError(f"it holds {len(members)} files, not one; unzip it", path)
+            yield from member_chunks(archive, members[0])
+    except ZIP_ERRORS as error:
         raise DragomanError(f"cannot unzip ({error}); copy it again", path) from None

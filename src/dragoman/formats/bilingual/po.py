@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.input import MAX_LINE_CHARACTERS, overlong_line
 from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit, is_reversed
 from dragoman.formats.safe_xml import unicode_encoding
@@ -84,6 +85,7 @@ def open_po(chunks: Iterable[bytes], path: StrPath, languages: Languages) -> Bil
 def read_entries(chunks: Iterable[bytes], path: StrPath) -> Iterator[Entry]:
     """The last entry may hold only comments."""
     entry, keyword = Entry(), ""
+    parts: dict[str, list[str]] = {}  # of the entry's strings
     for number, line in enumerate(_lines(iter(chunks), path), 1):
         text = line.strip()
         found = _LINE.fullmatch(text)
@@ -92,27 +94,32 @@ def read_entries(chunks: Iterable[bytes], path: StrPath) -> Iterator[Entry]:
                 "expected a comment, or a keyword and a quoted string; mend the line", path, number
             )
         starts = text.startswith("#") or (found and found[1] in ("msgctxt", "msgid"))
-        if starts and "msgid" in entry.strings:
-            yield entry
-            entry, keyword = Entry(), ""
+        if starts and "msgid" in parts:
+            yield _with_strings(entry, parts)
+            entry, keyword, parts = Entry(), "", {}
         if found:
             if found[1]:
                 keyword = found[1]
                 entry.first_line[keyword] = len(entry.lines)
-            entry.strings[keyword] = entry.strings.get(keyword, "") + _ESCAPE.sub(_plain, found[2])
+            parts.setdefault(keyword, []).append(_ESCAPE.sub(_plain, found[2]))
         elif text.startswith("#~"):  # an obsolete entry, to which the comments so far belong
             entry.comments.clear()
         elif text:
             entry.comments.append(text)
         entry.lines.append(line)
     if entry.lines:
-        yield entry
+        yield _with_strings(entry, parts)
 
 
 def po_lines(keyword: str, text: str) -> list[str]:
     """A keyword and its string, broken after each newline in it."""
     rows = [f'"{row.translate(_ESCAPES)}"' for row in re.findall(r"[^\n]*\n|[^\n]+", text)]
     return [f"{keyword} {rows[0]}"] if len(rows) == 1 else [f'{keyword} ""', *rows]
+
+
+def _with_strings(entry: Entry, parts: dict[str, list[str]]) -> Entry:
+    entry.strings = {keyword: "".join(texts) for keyword, texts in parts.items()}
+    return entry
 
 
 def _plain(escape: re.Match[str]) -> str:
@@ -126,12 +133,15 @@ def _lines(chunks: Iterator[bytes], path: StrPath) -> Iterator[str]:
     first = next(chunks, b"")
     declared = _CHARSET.search(first)
     charset = declared[1].decode() if declared and declared[1] != b"CHARSET" else "utf-8"
-    encoding, rest = unicode_encoding(first) or charset, ""
+    encoding, rest, lines_read = unicode_encoding(first) or charset, "", 0
     try:
         "a".encode(encoding)  # refuses codecs that are not for text
         for text in codecs.iterdecode(chain([first], chunks), encoding):
             *lines, rest = (rest + text).split("\n")
             yield from (f"{line}\n" for line in lines)
+            lines_read += len(lines)
+            if len(rest) > MAX_LINE_CHARACTERS:
+                raise overlong_line(path, lines_read + 1)
     except (LookupError, UnicodeError):
         raise DragomanError(
             f"cannot be read as {encoding}; correct the charset in its header", path

@@ -15,7 +15,14 @@ from dragoman.formats.bilingual.units import (
     Unit,
     language_distance,
 )
-from dragoman.formats.safe_xml import XML_LANG, Element, all_text, local_name, stream_xml
+from dragoman.formats.safe_xml import (
+    XML_LANG,
+    Element,
+    all_text,
+    local_name,
+    naming_errors,
+    stream_xml,
+)
 from dragoman.formats.tags import TAG, letter_for
 
 STAMPS = ("changeid", "changedate", "creationid", "creationdate")
@@ -44,11 +51,15 @@ def open_tmx(
     ahead = list(islice(elements, _UNITS_FOR_LANGUAGES))
     if not ahead or local_name(ahead[0].getroottree().getroot()) != "tmx":
         raise DragomanError("not a TMX file: it has no <tmx> element; check the path", path)
-    header = dict(ahead[0].attrib) if local_name(ahead[0]) == "header" else {}
+    header = ahead[0].attrib if local_name(ahead[0]) == "header" else {}
     found = [_language(tuv) for tu in ahead if local_name(tu) == "tu" for tuv in tu.iter("{*}tuv")]
     languages = _completed(languages, header.get("srclang", ""), found)
-    units = _units(chain(ahead, elements), path, languages, every_variant, whole)
-    return Bilingual(languages, units, header.get("segtype") == "paragraph")
+
+    def units() -> Iterator[Unit]:
+        with naming_errors(path):
+            yield from _units(chain(ahead, elements), path, languages, every_variant, whole)
+
+    return Bilingual(languages, units(), header.get("segtype") == "paragraph")
 
 
 def _completed(given: Languages, declared: str, found: list[str]) -> Languages:
@@ -129,10 +140,10 @@ def _choose(languages: Languages, codes: tuple[str, ...]) -> tuple[int | None, t
 def _unit(tu: Element, source: Element, target: Element | None, details: list[Element]) -> Unit:
     numbers: dict[str, int] = {}
     source_text, target_text = _text(source, numbers), _text(target, numbers)
-    attributes = tu.items() + ([] if target is None else target.items())
-    if len(attributes) == 1 and not details and target is not None:
+    if target is not None and not details and len(tu.attrib) + len(target.attrib) == 1:
         return Unit(source_text, target_text)
-    stamps = tuple({name: value for name, value in attributes if name in STAMPS}.items())
+    stamped = [each.attrib for each in (tu, target) if each is not None]
+    stamps = tuple({key: each[key] for each in stamped for key in each if key in STAMPS}.items())
     for variant in (source, target):
         if variant is not None and len(variant) > 1:
             details = [*details, *variant.iterchildren("{*}note")]

@@ -12,7 +12,14 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit, is_reversed
 from dragoman.formats.inline import CLOSING, OPENING, Code, Inline, Piece, code_pair
-from dragoman.formats.safe_xml import XML_LANG, Element, all_text, local_name, stream_xml
+from dragoman.formats.safe_xml import (
+    XML_LANG,
+    Element,
+    all_text,
+    local_name,
+    naming_errors,
+    stream_xml,
+)
 from dragoman.formats.tags import letter_for
 
 UNIT_NAMES = ("trans-unit", "unit")
@@ -41,7 +48,12 @@ def open_xliff(chunks: Iterable[bytes], path: StrPath, languages: Languages) -> 
     if is_reversed(languages, declared):
         declared = declared[1], declared[0]
     languages = languages[0] or declared[0], languages[1] or declared[1]
-    return Bilingual(languages, _units(chain([first], elements), path, languages))
+
+    def units() -> Iterator[Unit]:
+        with naming_errors(path):
+            yield from _units(chain([first], elements), path, languages)
+
+    return Bilingual(languages, units())
 
 
 def require_xliff(root: Element | None, path: StrPath) -> None:

@@ -10,12 +10,13 @@ from lxml import etree
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import StrPath
-from dragoman.formats.bilingual.files import ZIP_ERRORS
+from dragoman.formats.archives import ZIP_ERRORS, member_chunks, open_zip
 from dragoman.formats.documents.document import Template, Translations
 from dragoman.formats.inline import Code, Piece
 from dragoman.formats.safe_xml import escape, parse_xml
 
 MAX_UNZIPPED_BYTES = 2 << 30
+MAX_MARKUP_BYTES = 256 << 20
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _TEXT = re.compile(r"(<w:t(?:\s[^>]*)?(?<!/)>)([^<]*)(?=</w:t>)")
@@ -59,12 +60,14 @@ class Docx(Template):
 
     def _members(self, only_text: bool) -> Iterator[tuple[zipfile.ZipInfo, bytes]]:
         try:
-            with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
+            with open_zip(io.BytesIO(self._data), self._path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
                     raise DragomanError("it unzips to over 2 GB; split the document", self._path)
-                for member in archive.infolist():
-                    if not only_text or _PARTS.fullmatch(member.filename):
-                        yield member, archive.read(member)
+                texts = [each for each in archive.infolist() if _PARTS.fullmatch(each.filename)]
+                if sum(member.file_size for member in texts) > MAX_MARKUP_BYTES:
+                    raise DragomanError("its text unzips to over 256 MB; split it", self._path)
+                for member in texts if only_text else archive.infolist():
+                    yield member, b"".join(member_chunks(archive, member))
         except ZIP_ERRORS as error:
             raise DragomanError(
                 f"not a whole DOCX file ({error}); save it again in Word, without a password",

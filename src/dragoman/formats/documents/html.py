@@ -113,13 +113,16 @@ def _paragraph(run: list[tuple[str, str]], template: Template, preformatted: boo
 
 
 def _with_attribute_gaps(name: str, tag: str, template: Template) -> str:
+    describes = name == "meta" and _DESCRIBES.search(tag)
+    is_button = name == "input" and _BUTTON.search(tag)
+
     def with_gap(attribute: re.Match[str]) -> str:
         key, original = attribute[1].lower(), attribute[3]
         text = html.unescape(original[1:-1] if original[0] in "\"'" else original).strip()
         is_shown = (
             key in _SHOWN_ATTRIBUTES
-            or (key == "content" and name == "meta" and _DESCRIBES.search(tag))
-            or (key == "value" and name == "input" and _BUTTON.search(tag))
+            or (key == "content" and describes)
+            or (key == "value" and is_button)
         )
         if not text or not (is_shown or key in _HIDDEN_ATTRIBUTES) or text.startswith("data:"):
             return attribute[0]

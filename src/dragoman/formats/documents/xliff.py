@@ -15,7 +15,14 @@ from dragoman.formats.bilingual.xliff import (
     segments_of,
 )
 from dragoman.formats.documents.document import Paragraph, Translated, Translations, trimmed
-from dragoman.formats.safe_xml import XML_LANG, Element, escape, local_name, parse_xml
+from dragoman.formats.safe_xml import (
+    XML_LANG,
+    Element,
+    escape,
+    local_name,
+    naming_errors,
+    parse_xml,
+)
 from dragoman.formats.tags import without_tags
 
 
@@ -24,6 +31,8 @@ class Xliff:
         self._data, self._path = data, path
         root = parse_xml(data, path)
         require_xliff(root, path)
+        with naming_errors(path):
+            segments = list(_open_segments(root))
         self.paragraphs = [
             Paragraph(
                 segment.inline.text.strip(),
@@ -31,7 +40,7 @@ class Xliff:
                 translation=Translated(text, segment.finished) if text else None,
                 note=note_of(unit),
             )
-            for unit, segment in _open_segments(root)
+            for unit, segment in segments
             for text in [segment.translation.strip()]
         ]
 
