@@ -18,7 +18,7 @@ from dragoman.consensus.evidence import Evidence
 from dragoman.core.ragged import offsets_from, row_of_each_value, take_rows
 from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.core.weights import Weights
-from dragoman.forest.batch import ForestBatch, Listed
+from dragoman.forest.batch import ForestBatch, Listed, finite_scores
 from dragoman.forest.forest import Forest
 from dragoman.text.corpus import Corpus
 
@@ -50,7 +50,8 @@ class Hypotheses:
         cls, forests: Sequence[Forest], weights: Weights | ArrayLike, scale: float, utility: str
     ) -> "Hypotheses":
         batch = ForestBatch.join(forests)
-        return cls(batch.with_features(batch.edge_scores(weights)[:, None]), scale, utility)
+        scores = finite_scores(batch.edge_scores(weights))
+        return cls(batch.with_features(scores[:, None]), scale, utility)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -19,6 +19,14 @@ from dragoman.forest.kbest import kbest
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Numbering, Vocabulary
 
+_LOG_OF_ZERO = -1e6
+_LARGEST_SCORE = 1e20
+
+
+def finite_scores(scores: Floats) -> Floats:
+    """With impossible edges made merely unlikely, so that a forest of them has posteriors."""
+    return np.where(np.abs(scores) < _LARGEST_SCORE, scores, _LOG_OF_ZERO)
+
 
 class Listed(NamedTuple):
     """Some derivations of each forest of a batch."""

@@ -13,6 +13,7 @@ from dragoman.decode.decoder import Decoder
 from dragoman.decode.language_models import Reader
 from dragoman.decode.options import Source
 from dragoman.decode.results import Space
+from dragoman.forest.batch import finite_scores
 from dragoman.forest.derivations import DerivationArrays
 from dragoman.forest.forest import Forest
 from dragoman.lm.query import SPECIAL_WORDS, UNKNOWN_WORD
@@ -40,7 +41,7 @@ class Turn(NamedTuple):
     def opinion(self) -> Forest:
         """The forest as `Agreement.gather` takes it."""
         forest = self.space.forest
-        scores = (self.scale * forest.edge_scores(self.weights)).astype(np.float32)
+        scores = finite_scores(self.scale * forest.edge_scores(self.weights)).astype(np.float32)
         return Forest(forest.arrays._replace(features=scores[:, np.newaxis]), forest.vocabulary)
 
     def listed(self, count: int) -> Listed:
