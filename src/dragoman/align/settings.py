@@ -54,6 +54,8 @@ class Training:
         require_choice("model", self.model, ModelName)
         require_choice("direction", self.direction, Direction)
         require_choice("estimator", self.estimator, Estimator)
+        for name in ("agreement", "fertility", "null_word", "fold_case"):
+            _require_range(name, getattr(self, name), int, 0, 1)
         _require_range("iterations", self.iterations, int, 0, 10_000)
         _require_range("model1_iterations", self.model1_iterations, int, 0, 10_000)
         _require_range("tolerance", self.tolerance or 0, float, 0, 100)

@@ -32,12 +32,23 @@ def main() -> None:
     except MemoryError:
         print("dragoman: out of memory; use less text, or a larger machine", file=sys.stderr)
         status = 1
+    except OSError as error:
+        status = _report(error)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     try:
         sys.stdout.flush()
-    except OSError:
-        status = status or _PIPE_CLOSED
+    except OSError as error:
+        status = status or _report(error)
     sys.stderr.flush()
     # Skips waiting for running kernels after Ctrl-C, and Numba's slow teardown.
     os._exit(status)
+
+
+def _report(error: OSError) -> int:
+    """For a failure that nothing has explained, such as a full disk under `print`."""
+    if isinstance(error, BrokenPipeError):
+        return _PIPE_CLOSED
+    cause = f"cannot read or write: {error.strerror or error}"
+    print(f"dragoman: {DragomanError(cause, error.filename)}", file=sys.stderr)
+    return 1

@@ -41,7 +41,10 @@ def _edit_sample(port: int | None, browser: bool) -> None:
 
     with TemporaryDirectory(prefix="dragoman-") as scratch:
         folder = Path(scratch, "Sample")
-        shutil.copytree(SAMPLE / "project", folder)
+        for file in SAMPLE.glob("project/*/*"):  # `copytree` would keep read-only modes
+            copy = folder / file.parent.name / file.name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
         with Project.create(folder, "fr", "en") as project:
             project.add_memory("everyday.tsv", (SAMPLE / "train.tsv").read_bytes())
             project.train(tune=False)

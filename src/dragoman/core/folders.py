@@ -12,6 +12,7 @@ Any process can take the last two steps, and several can at once.
 """
 
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from glob import escape
 from os.path import isdir, islink
 from pathlib import Path
 
+from dragoman.core.errors import DragomanError
 from dragoman.core.output import draft_beside, naming_failures
 from dragoman.core.paths import StrPath
 
@@ -47,6 +49,10 @@ def atomic_folder(path: StrPath) -> Iterator[Path]:
                 finish_replacing(destination)
             else:
                 (draft / _NEW).rename(destination)
+        except DragomanError as error:
+            if error.path is None or not Path(error.path).is_relative_to(draft):
+                raise
+            raise DragomanError(error.message, path) from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
@@ -73,6 +79,14 @@ def is_vacant(path: StrPath) -> bool:
         if not folder.is_dir():
             return not folder.exists()
         return all(entry.match(f".*{_DRAFT_ENDING}") for entry in folder.iterdir())
+
+
+def check_writable(path: StrPath) -> None:
+    """Refuse, before long work, a place where no folder can be written."""
+    with naming_failures(path):
+        folder = Path(path).resolve()
+        nearest = next(filter(Path.exists, (folder, *folder.parents)))
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def _is_draft(path: Path) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
-from dragoman.core.folders import atomic_folder, finish_replacing, is_vacant
+from dragoman.core.folders import atomic_folder, check_writable, finish_replacing, is_vacant
 from dragoman.core.output import atomic_file
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, damaged, load_arrays, save_arrays
@@ -40,12 +40,12 @@ _ARRAYS, RULES, _READERS, _NEURAL = "arrays", "rules", "symbols", "neural"
 
 def check_destination(path: StrPath) -> None:
     """Refuse to save over anything but a model or an empty folder."""
-    if is_vacant(path):
-        return
     try:
-        _read_manifest(Path(path))
+        if not is_vacant(path):
+            _read_manifest(Path(path))
     except DragomanError:
         raise DragomanError("this exists and is not a model; choose another name", path) from None
+    check_writable(path)
 
 
 def model_file(name: str) -> str:
