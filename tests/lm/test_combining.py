@@ -84,7 +84,7 @@ def test_a_comparison_equals_separate_models(tmp_path):
     for smoothing, delta, order, result in comparison.trials:
         assert result == LanguageModel.train(PETS, order, smoothing, delta=delta).perplexity(LAW)
     assert "inf (4)" in str(comparison)
-    comparison.plot(tmp_path / "first.svg")
-    comparison.plot(tmp_path / "second.svg")
+    comparison.save_image(tmp_path / "first.svg")
+    comparison.save_image(tmp_path / "second.svg")
     assert "add-delta 0.1" in (tmp_path / "first.svg").read_text()
     assert (tmp_path / "first.svg").read_bytes() == (tmp_path / "second.svg").read_bytes()

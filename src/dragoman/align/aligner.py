@@ -38,6 +38,9 @@ class Aligner:
     model: Model
     decoding: Decoding = DEFAULT_DECODING  # used when a call names none
 
+    def __repr__(self) -> str:
+        return f"<Aligner {self.training.model}, direction {self.training.direction}>"
+
     @classmethod
     def train(
         cls,

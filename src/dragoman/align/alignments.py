@@ -80,6 +80,9 @@ class Alignments:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def __repr__(self) -> str:
+        return f"<Alignments of {len(self):,} pairs, {len(self.links):,} links>"
+
     def __getitem__(self, pair: int) -> list[Link]:
         pair = range(len(self))[pair]
         return [(i, j) for i, j in self.links[self.offsets[pair] : self.offsets[pair + 1]].tolist()]

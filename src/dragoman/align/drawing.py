@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 
 from dragoman.align.alignments import Link
+from dragoman.core.display import NO_MATH
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
 from dragoman.core.types import StrPath
@@ -43,7 +44,7 @@ class AlignedPair:
             rows.append(
                 f'<tr><th style="{plain};text-align:end">{html.escape(word)}</th>{cells}</tr>'
             )
-        return f'<table style="border-collapse:collapse">{"".join(rows)}</table>'
+        return f'<table {NO_MATH} style="border-collapse:collapse">{"".join(rows)}</table>'
 
     def save_image(self, path: StrPath) -> None:
         """Draw the matrix as PNG, SVG or PDF, by the path's ending. Surer links are darker."""

@@ -45,6 +45,9 @@ class TranslationTable(NamedTuple):
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
 
+    def __repr__(self) -> str:
+        return f"<TranslationTable of {len(self.probability):,} pairs of words>"
+
     def rows(self) -> Iterator[tuple[str, str, float]]:
         sources = self.source_vocabulary.decode(self.source)
         return zip(sources, self.target_vocabulary.decode(self.target), self.probability.tolist())

@@ -199,7 +199,7 @@ def compare(
     ]
     write_lines("-", [json.dumps(trials, indent=2) if as_json else str(comparison)])
     if plot is not None:
-        comparison.plot(plot)
+        comparison.save_image(plot)
 
 
 def mix(

@@ -33,6 +33,9 @@ class Voting:
     precisions: Floats  # (orders,)
     word_bonus: float  # stands in for the brevity penalty
 
+    def __repr__(self) -> str:
+        return f"<Voting of {self.system_count} systems>"
+
     @property
     def system_count(self) -> int:
         return (self.weights.shape[1] - len(SUMMARIES)) // 2

@@ -51,6 +51,10 @@ class Forest:
         if not is_well_formed(self.arrays, len(self.vocabulary)):
             raise ValueError("the arrays do not form a forest; see the layout in ForestArrays")
 
+    def __repr__(self) -> str:
+        nodes = len(self.arrays.first_edge) - 1
+        return f"<Forest of {nodes:,} nodes, {len(self.arrays.features):,} edges>"
+
     @classmethod
     def from_candidates(cls, candidates: Iterable[Sequence[str]], features: ArrayLike) -> "Forest":
         """A flat forest from lists of tokens, and a row of features for each."""

@@ -40,6 +40,9 @@ class LanguageIdentifier:
             self._log_prior = np.log(self._prior).astype(np.float32)
         self._alphabet = Alphabet("".join(np.array(model.letters, object)[self._allowed]))
 
+    def __repr__(self) -> str:
+        return f"<LanguageIdentifier of {len(self.languages)} languages>"
+
     @classmethod
     def load(cls, path: StrPath | None = None) -> "LanguageIdentifier":
         """A saved model, or the one that comes with Dragoman."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
 from dragoman.core.progress import stage
@@ -62,7 +63,11 @@ class Comparison:
             lines.append(f"Best on known words: {self.best.label} at order {self.best.order}.")
         return "\n".join(lines)
 
-    def plot(self, path: StrPath) -> None:
+    def _repr_html_(self) -> str:
+        tables = (self._cells(title, measure) for title, measure in _MEASURES.items())
+        return "".join(html_table(header, rows) for header, *rows in tables)
+
+    def save_image(self, path: StrPath) -> None:
         """Draw perplexity against order, as PNG, SVG or PDF."""
         from matplotlib.figure import Figure
         from matplotlib.ticker import LogLocator, NullFormatter
@@ -87,13 +92,17 @@ class Comparison:
         figure.legend(handles=panels[0].get_lines(), loc="outside right upper", frameon=False)
         save_figure(figure, path)
 
-    def _table(self, title: str, measure: Callable[[Perplexity], float]) -> str:
+    def _cells(self, title: str, measure: Callable[[Perplexity], float]) -> list[list[str]]:
         def cell(result: Perplexity) -> str:
             is_finite = measure(result) < math.inf
             return f"{measure(result):.2f}" if is_finite else f"inf ({result.impossible_sentences})"
 
         rows = [[title, *(f"order {trial.order}" for trial in self._rows()[0])]]
         rows += [[row[0].label, *(cell(trial.result) for trial in row)] for row in self._rows()]
+        return rows
+
+    def _table(self, title: str, measure: Callable[[Perplexity], float]) -> str:
+        rows = self._cells(title, measure)
         widths = [max(map(len, column)) for column in zip(*rows)]
         return "\n".join(
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])

@@ -39,6 +39,9 @@ class NgramCounts:
     counts: tuple[Longs, ...]  # for each level, (n-grams,)
     splitter: Splitter
 
+    def __repr__(self) -> str:
+        return f"<NgramCounts of order {self.order}, {sum(map(len, self.counts)):,} n-grams>"
+
     @classmethod
     def from_text(
         cls,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.storage import Stored
@@ -32,6 +33,11 @@ class Match:
     entry: Entry
     scores: Scores
     language: str
+
+    def _repr_html_(self) -> str:
+        rows = [("Query", self.query), ("Source", self.source), ("Target", self.target)]
+        rows += [("Changed", caution) for caution in self.cautions]
+        return html_table(("Match", "exact" if self.exact else str(self.scores)), rows)
 
     @property
     def source(self) -> str:
@@ -98,6 +104,9 @@ class Memory:
 
     def __len__(self) -> int:
         return len(self._entries) - len(self._removed)
+
+    def __repr__(self) -> str:
+        return "<Memory {} to {}, {:,} entries>".format(*self.languages, len(self))
 
     def __iter__(self) -> Iterator[Entry]:
         return (entry for entry in self._entries if entry.id not in self._removed)

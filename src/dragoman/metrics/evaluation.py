@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
+from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
 from dragoman.core.types import Floats, Longs
 
@@ -52,6 +53,13 @@ class Evaluation:
             f"brevity penalty {self.brevity_penalty:.3f}, length ratio {self.length_ratio:.3f})\n"
             f"chrF {self.chrf:.2f}"
         )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            ("BLEU", f"{self.bleu:.2f}", self.bleu_signature),
+            ("chrF", f"{self.chrf:.2f}", self.chrf_signature),
+        ]
+        return html_table(("Metric", "Score", "Signature"), rows)
 
 
 def evaluate(

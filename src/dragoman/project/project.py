@@ -43,6 +43,9 @@ class Project(Workspace):
         self._loading = threading.Lock()
         super().__init__(folder, read_only=read_only, author=author)
 
+    def __repr__(self) -> str:
+        return "<Project {} to {}, {:,} segments>".format(*self.settings.languages, len(self))
+
     @classmethod
     def create(cls, folder: StrPath, source: str, target: str, *, author: str = "") -> "Project":
         create_project(Path(folder), (source, target))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from dragoman.core.display import html_table
 from dragoman.memory.memory import Match
 from dragoman.memory.words import word_count
 from dragoman.project.segment import Segment
@@ -30,6 +31,15 @@ class Statistics:
 
     files: dict[str, Progress] = field(default_factory=dict)
     bands: dict[str, Count] = field(default_factory=lambda: {band: Count() for band in BANDS})
+
+    def _repr_html_(self) -> str:
+        files = (
+            (name, *(f"{count.segments:,}" for count in (file.total, file.translated, file.drafts)))
+            for name, file in self.files.items()
+        )
+        bands = ((band, f"{n.segments:,}", f"{n.words:,}") for band, n in self.bands.items())
+        by_file = html_table(("File", "Segments", "Translated", "Drafted"), files)
+        return by_file + html_table(("Band", "Segments", "Words"), bands)
 
 
 def count_words(segments: Iterable[Segment], matches: Callable[[str], list[Match]]) -> Statistics:

@@ -115,6 +115,9 @@ class Index:
     def __len__(self) -> int:
         return len(self._documents.ids)
 
+    def __repr__(self) -> str:
+        return f"<Index of {len(self):,} documents>"
+
     def search(
         self,
         query: str,

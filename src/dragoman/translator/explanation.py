@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from dragoman.align.drawing import AlignedPair
+from dragoman.core.display import html_table
 from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
 from dragoman.decode.results import Phrase, Space
@@ -47,6 +49,22 @@ class Translation:
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        return f"<Translation {self.text!r}, score {self.score:.2f}>"
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (
+                "│ " * step.depth + step.source,
+                step.target,
+                f"{step.score:.2f}",
+                " | ".join(text for text, _ in step.rivals),
+            )
+            for step in self.steps
+        )
+        matrix = AlignedPair(self.source_tokens, self.target_tokens, self.links)._repr_html_()
+        return html_table(("Source", "Target", "Score", "Rivals"), rows, self.text) + matrix
 
 
 def explain(
