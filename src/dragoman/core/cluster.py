@@ -10,9 +10,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, cycle, pairwise
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -62,7 +62,11 @@ class Cluster(Workers):
         with self._naming_failures():
             self._result(client.submit(int, pure=False))  # waits for a worker
             asked = client.run(resolve_name, "dragoman:__version__", on_error="return")
-            self._slots = sum(client.nthreads().values())
+            threads = client.nthreads()
+        # A worker for each slot, the workers taking turns.
+        seats = sorted((seat, worker) for worker in threads for seat in range(threads[worker]))
+        self._seats = [worker for _, worker in seats]
+        self._homes: dict[Any, str] = {}  # by key, the worker that should keep each held result
         if set(asked.values()) != {VERSION}:
             raise DragomanError(
                 f"not every worker has Dragoman {VERSION}; install it on each",
@@ -71,7 +75,7 @@ class Cluster(Workers):
 
     @property
     def slots(self) -> int:
-        return self._slots
+        return len(self._seats)
 
     def threads_each(self, tasks: int) -> int:
         return 1
@@ -96,9 +100,9 @@ class Cluster(Workers):
         memory: int | Iterable[int] = 0,
     ) -> list[Held[Value]]:
         held: list[Held[Value]] = []
-        for future in self._run(function, columns, shared):
+        for future in self._run(function, columns, shared, cycle(self._seats)):
             with self._naming_failures():
-                self._result(self.client.submit(bool, future))
+                self._wait(future)
             held.append(Held(future))
         return held
 
@@ -142,21 +146,34 @@ class Cluster(Workers):
         function: Callable[..., Any],
         columns: Sequence[Iterable[Any]],
         shared: Sequence[Any],
+        seats: Iterator[str] | None = None,
     ) -> Iterator[Future]:
-        """Futures in order, with only a few submitted ahead of the consumer."""
+        """Futures in order, with only a few submitted ahead of the consumer.
+
+        A task goes to the home of its shard, or else to the next of the `seats`. Left to itself,
+        Dask would move many shards in each pass; now it moves one only to a worker that is idle.
+        """
         common = [
             value if isinstance(value, Held) else Held(self._submit(_itself, [value]))
             for value in shared
         ]
         pending: deque[Future] = deque()
         for row in zip(*columns):
-            pending.append(self._submit(function, [*common, *row]))
+            keys = [value.place.key for value in row if isinstance(value, Held)]
+            home = next(filter(None, map(self._homes.get, keys)), None)
+            if seats and not keys:
+                home = next(seats)
+            pending.append(self._submit(function, [*common, *row], home))
+            if seats and home:
+                self._homes[pending[-1].key] = home
             if len(pending) > _TASKS_AHEAD_PER_SLOT * self.slots:
                 yield pending.popleft()
         while pending:
             yield pending.popleft()
 
-    def _submit(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Future:
+    def _submit(
+        self, function: Callable[..., Any], arguments: Sequence[Any], home: str | None = None
+    ) -> Future:
         places = [value.place for value in arguments if isinstance(value, Held)]
         rest: list[Any] = [
             Held(None, value.task) if isinstance(value, Held) else value for value in arguments
@@ -164,16 +181,25 @@ class Cluster(Workers):
         key = f"{function.__name__.strip('_')}-{self.client.id[-12:]}{time.monotonic_ns():x}"
         with self._naming_failures(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(_call, pickle.dumps((function, rest), 5), *places, key=key)
+            task = pickle.dumps((function, rest), 5)
+            return self.client.submit(
+                _call, task, *places, key=key, workers=home, allow_other_workers=bool(home)
+            )
 
     def _result(self, future: Future) -> Any:
+        while True:
+            self._wait(future)
+            with suppress(TimeoutError):  # it was lost with its worker
+                return future.result(NO_WORKER_SECONDS)
+
+    def _wait(self, future: Future) -> None:
+        """Until the task is done, leaving its result where it is. Raises what the task raised."""
         last_seen = time.monotonic()
         while True:
             try:
-                return future.result(_POLL_SECONDS)
+                error = future.exception(_POLL_SECONDS)
+                break
             except TimeoutError:
-                if future.status == "error":
-                    raise
                 if self.client.nthreads():
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > NO_WORKER_SECONDS:
@@ -182,6 +208,8 @@ class Cluster(Workers):
                         "start some with `dask worker`",
                         self._address,
                     ) from None
+        if error or future.cancelled():
+            future.result()
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
