@@ -11,10 +11,11 @@ from nltk.translate import AlignedSent, IBMModel1
 
 from dragoman import Aligner, DragomanError
 from dragoman.align import cells
-from dragoman.align.lexicon import DIRICHLET
+from dragoman.align.lexicon import DIRICHLET, Lexicon, pack_words
 from dragoman.align.settings import Training
 from dragoman.align.spelling import MOST_ALIKE, Spellings, likeness
 from dragoman.align.training import Trainer
+from dragoman.align.words import Words
 from dragoman.metrics.aer import alignment_quality
 from dragoman.text.corpus import Corpus
 
@@ -153,3 +154,20 @@ def test_defaults_on_a_real_language(data):
     source, target = ([row[side].split() for row in rows] for side in (0, 1))
     gold = [[tuple(map(int, link.split("-"))) for link in row[2].split()] for row in rows[:105]]
     assert alignment_quality(list(Aligner.train_and_align(source, target)[1])[:105], gold).aer < 11
+
+
+@given(
+    st.sets(st.tuples(st.integers(0, 2), st.integers(0, 60)), min_size=1, max_size=150),
+    st.lists(st.tuples(st.integers(-1, 3), st.integers(-1, 61)), max_size=30),
+    st.booleans(),
+)
+def test_joining_a_lexicon_is_like_looking_in_a_dictionary(known, asked, with_long_row):
+    known = sorted(known | {(1, target) for target in range(1, 50 * with_long_row, 2)})
+    values = np.arange(1, len(known) + 1, dtype=np.float32)
+    keys = pack_words(*np.array(known, np.int32).T)
+    ids = np.arange(-1, 62, dtype=np.int32)
+    words = Words(ids, ids, *[None] * 4)
+    entries = tuple(np.array(asked, np.int32).reshape(-1, 2).T.copy() + 1)
+    found = Lexicon(keys, values, values, keys, -values).evidence_for(entries, (words, words))
+    wanted = np.array([dict(zip(known, values)).get(pair, 0) for pair in asked])
+    assert found.tolist() == [wanted.tolist(), (-wanted).tolist()]

@@ -83,11 +83,11 @@ class Respelt(NamedTuple):
         return cls(text, new_ids, vocabulary)
 
     def under(self, vocabulary: Vocabulary) -> "Respelt":
-        return Respelt(
-            self.text,
-            np.append(vocabulary.encode(self.vocabulary.words), np.int32(UNKNOWN))[self.new_ids],
-            vocabulary,
-        )
+        """The same words, by their ids in another sorted vocabulary."""
+        if vocabulary is self.vocabulary:
+            return self
+        ids = np.append(vocabulary.encode(self.vocabulary.words), np.int32(UNKNOWN))
+        return Respelt(self.text, ids[self.new_ids], vocabulary)
 
     def select(self, sentences: Longs) -> Corpus:
         starts = self.text.offsets[sentences]

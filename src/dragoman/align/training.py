@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import chain, pairwise
 from typing import Any, TypeVar
 
@@ -246,12 +247,15 @@ def _choose_pairs(
 
 def _side(text: Respelt, phrases: Corpus, plan: Plan, threads: int) -> Side:
     """The words of the planned pairs and of the dictionary."""
-    counts = sum(parallel_map(lambda pairs: text.select(pairs).word_counts(), plan.blocks, threads))
+    parts = parallel_map(lambda pairs: text.select(pairs).word_counts(), plan.blocks, threads)
+    counts: Longs = reduce(np.add, parts)
+    if counts.all() and not len(phrases):
+        return Side(text.vocabulary, counts)
     used = np.flatnonzero(counts).astype(np.int32)
     words = text.vocabulary.decode(used)
     vocabulary = Vocabulary(sorted(dict.fromkeys(chain(words, phrases.vocabulary.words))))
     frequencies = np.zeros(len(vocabulary), np.int64)
-    frequencies[vocabulary.encode(words)] = np.take(counts, used)
+    frequencies[vocabulary.encode(words)] = counts[used]
     frequencies[vocabulary.encode(phrases.vocabulary.words)] += phrases.word_counts()
     return Side(vocabulary, frequencies)
 

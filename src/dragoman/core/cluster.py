@@ -62,9 +62,9 @@ class Cluster(Workers):
         with self._naming_failures():
             self._result(client.submit(int, pure=False))  # waits for a worker
             asked = client.run(resolve_name, "dragoman:__version__", on_error="return")
-            threads = client.nthreads()
+            cores: dict[str, int] = client.nthreads()
         # A worker for each slot, the workers taking turns.
-        seats = sorted((seat, worker) for worker in threads for seat in range(threads[worker]))
+        seats = sorted((seat, worker) for worker in cores for seat in range(cores[worker]))
         self._seats = [worker for _, worker in seats]
         self._homes: dict[Any, str] = {}  # by key, the worker that should keep each held result
         if set(asked.values()) != {VERSION}:

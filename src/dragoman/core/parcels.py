@@ -48,5 +48,7 @@ def collect(senders: Sequence[Sequence[Parcel]], task: int) -> list[Parcel]:
 
 def _joined(pieces: list[Array]) -> Array:
     """As bytes, because NumPy copies records field by field."""
+    if len(pieces) == 1:
+        return pieces[0]
     joined = np.concatenate([piece.reshape(-1).view(np.uint8) for piece in pieces])
     return joined.view(pieces[0].dtype).reshape(-1, *pieces[0].shape[1:])
