@@ -183,7 +183,7 @@ def _join(
     (keys, values), (sources, targets), beyond = known, entries, len(spread) - 2
     first = stop = low = 0
     while stop < len(found):
-        first, row = stop, np.int64(ids[0][sources[stop]]) << 32
+        first, row = stop, int(ids[0][sources[stop]]) << 32
         while stop < len(found) and sources[np.uint64(stop)] == sources[first]:
             stop += 1
         slot = low = _gallop(keys, row, low)
