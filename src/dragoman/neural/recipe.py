@@ -23,7 +23,7 @@ class NeuralRecipe:
     layers: int = 2  # in the encoder, and in the decoder
     pieces: int = 2500  # the most subwords of each language, besides single characters
     dropout: float = 0.15
-    learning_rate: float = 0.004
+    learning_rate: float = 0.003
     batch_pieces: int = 700  # on a batch's longer side, padding included
     seed: int = 0
 
