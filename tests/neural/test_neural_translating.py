@@ -1,12 +1,12 @@
 import itertools
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from projects import make_project
 
 import dragoman
 from dragoman import DragomanError
@@ -17,7 +17,6 @@ from dragoman.course.report.neural import p_values
 from dragoman.editor.translation_api import translation_app
 from dragoman.neural.sentences import Input
 from dragoman.text.corpus import Corpus
-from dragoman.translator.learning.lessons import Notebook
 
 SENTENCE, TRANSLATION = "Le chat noir voit le loup.", "The black cat sees the wolf."
 
@@ -100,7 +99,6 @@ def test_what_needs_rules_is_refused(neural, neural_folder, translator, tmp_path
         lambda: neural.search_errors(["a"]),
         lambda: neural.with_search(distortion_limit=0),
         lambda: neural.nbest("a", 10**6),
-        lambda: replace(neural, notebook=Notebook()),  # as the editor does
         lambda: dragoman.load(neural_folder, lessons=tmp_path / "lessons"),
         lambda: dragoman.export_moses(neural, tmp_path / "moses"),
         lambda: dragoman.train_ensemble([translator, neural], None),
@@ -110,6 +108,12 @@ def test_what_needs_rules_is_refused(neural, neural_folder, translator, tmp_path
             ask()
     with pytest.raises(DragomanError, match="not neural"):
         dragoman.train_rescorer(neural, translator, None)
+
+
+def test_a_project_refuses_it(neural, tmp_path):
+    project = make_project(tmp_path / "project", {"source/a.txt": SENTENCE}, "fr", "en")
+    with project, pytest.raises(DragomanError, match="work in a project"):
+        project.pretranslate(neural)
 
 
 def test_it_is_served(neural):

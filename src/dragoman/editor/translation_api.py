@@ -105,8 +105,6 @@ def align(translator: Served, asked: Align) -> Json:
     """Gives `text`, `source_tokens`, `target_tokens`, and `links` between their positions."""
     if asked.target is None:
         found = translator.explain(asked.source)
-    elif translator.is_neural:
-        raise DragomanError("a neural model links only its own translation; leave out the target")
     else:
         source, target = check_pair(asked.source, asked.target)
         found = translator.repair(source, source, target)

@@ -181,12 +181,8 @@ class Translator:
         *,
         terms: Mapping[str, str] | None = None,
     ) -> Translation:
-        """The translation of a similar sentence, with only what differs translated afresh.
-
-        A neural model translates all of it afresh.
-        """
-        if self.is_neural:
-            return self.explain(sentence, terms=terms)
+        """The translation of a similar sentence, with only what differs translated afresh."""
+        first_decoder(self.decoder, "align or repair a given translation")
         return self._student.repair(self._prepare(sentence, terms), match_source, match_target)
 
     @overload

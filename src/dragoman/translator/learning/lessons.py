@@ -125,7 +125,7 @@ class Notebook:
 class ClosedNotebook(Notebook):
     """That of a model which cannot learn."""
 
-    REFUSAL = "a neural model cannot learn corrections or work in the editor; use a phrase model"
+    REFUSAL = "a neural model cannot learn corrections or work in a project; use a phrase model"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ClosedNotebook, ()
