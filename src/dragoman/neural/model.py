@@ -66,8 +66,9 @@ class NeuralModel:
         lengths, scores = np.array(list(map(len, targets))), np.empty(len(targets))
         with _inference():
             for batch in length_batches(lengths.tolist(), _SCORING_PIECES):
-                losses = self.network([pieces], [targets[n] for n in batch]).cpu().numpy()
-                scores[batch] = -np.add.reduceat(losses, offsets_from(lengths[batch])[:-1])
+                found = self.network.log_probabilities(pieces, [targets[n] for n in batch])
+                starts = offsets_from(lengths[batch])[:-1]
+                scores[batch] = np.add.reduceat(found.cpu().numpy(), starts)
         return scores
 
     def save(self, folder: Path) -> None:

@@ -128,12 +128,30 @@ class Network(nn.Module):
 
     def forward(self, sources: Rows, targets: Rows, smoothing: float = 0.0) -> Tensor:
         """Minus the log probability of each target piece, row after row."""
+        states, pieces = self._before_each_piece(sources, targets)
+        return nn.functional.cross_entropy(
+            self.logits(states), pieces, reduction="none", label_smoothing=smoothing
+        )
+
+    def log_probabilities(self, source: Sequence[int], targets: Rows) -> Tensor:
+        """Of each target piece, row after row. The output layer reads a shared prefix only once."""
+        states, pieces = self._before_each_piece([source], targets)
+        trie: dict[tuple[int, int], int] = {}
+        prefixes = []
+        for target in targets:
+            node = 0
+            for piece in target:
+                prefixes.append(node)
+                node = trie.setdefault((node, piece), len(trie) + 1)
+        _, firsts, kinds = np.unique(prefixes, return_index=True, return_inverse=True)
+        return self.logits(states[firsts]).log_softmax(1)[kinds, pieces]
+
+    def _before_each_piece(self, sources: Rows, targets: Rows) -> tuple[Tensor, Tensor]:
+        """The decoder's states, and the pieces that they should predict, without padding."""
         pieces = self.padded(targets)
         previous = nn.functional.pad(pieces[:, :-1], (1, 0), value=END)
-        states, real = self.decode(previous, self.encode(sources)).states, pieces != PADDING
-        return nn.functional.cross_entropy(
-            self.logits(states[real]), pieces[real], reduction="none", label_smoothing=smoothing
-        )
+        real = pieces != PADDING
+        return self.decode(previous, self.encode(sources)).states[real], pieces[real]
 
 
 def best_device() -> torch.device:
