@@ -49,6 +49,18 @@ def train_ensemble(
         raise DragomanError("a neural model cannot join an ensemble; use: dragoman rescore")
     scaled = [(only_decoder(m.decoder, "join an ensemble"), m.decision.scale) for m in members]
     translator = Translator(members[0].texts, untuned(scaled, order, rounds))
+    return tuned_and_saved(translator, dev, tune, output, encoding, threads)
+
+
+def tuned_and_saved(
+    translator: Translator,
+    dev: Pairs | None,
+    tune: Objective,
+    output: StrPath | None,
+    encoding: str,
+    threads: int | None,
+) -> Translator:
+    """The last steps in making one translator out of several."""
     if dev is not None:
         translator = translator.tune(dev, **asdict(tune), encoding=encoding, threads=threads)
     if output is not None:

@@ -1,13 +1,10 @@
 """From a trained translator and a neural one to a tuned rescorer."""
 
-from dataclasses import asdict
-
 from dragoman.core.errors import DragomanError
-from dragoman.core.progress import stage
 from dragoman.core.types import StrPath
 from dragoman.formats.parallel import Pairs
 from dragoman.translator.engines import only_decoder
-from dragoman.translator.ensemble.training import load_matching
+from dragoman.translator.ensemble.training import load_matching, tuned_and_saved
 from dragoman.translator.neural.decoder import NeuralDecoder
 from dragoman.translator.neural.rescorer import CANDIDATES, Rescorer
 from dragoman.translator.storage import check_destination
@@ -44,9 +41,4 @@ def train_rescorer(
         )
     decoder = only_decoder(first.decoder, "be rescored")
     translator = Translator(first.texts, Rescorer(decoder, second.decoder, candidates=candidates))
-    if dev is not None:
-        translator = translator.tune(dev, **asdict(tune), encoding=encoding, threads=threads)
-    if output is not None:
-        with stage("Saving"):
-            translator.save(output)
-    return translator
+    return tuned_and_saved(translator, dev, tune, output, encoding, threads)
