@@ -19,6 +19,8 @@ RESAMPLES = 1000
 _SEED = 12345  # sacreBLEU's, so that both draw the same samples
 _TOKENISED_LINES = 100  # where sacreBLEU warns too
 _UNSPACED_CHARACTERS_PER_TOKEN = 15
+_LINES_PER_BATCH = 100
+_Rows = list[list[float]]
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +82,7 @@ def evaluate(
     >>> round(evaluate(["The cat sat on a mat."], ["The cat sat on the mat."]).bleu, 1)
     48.9
     """
-    return _Scorer(references, tokenize, lowercase).measure(hypotheses)[0]
+    return _Scorer(references, tokenize, lowercase).measure([hypotheses])[0][0]
 
 
 def compare(
@@ -92,10 +94,7 @@ def compare(
 ) -> list[Evaluation]:
     """Evaluate each system, and test it against the first by paired bootstrap (Koehn 2004)."""
     scorer = _Scorer(references, tokenize, lowercase)
-    measured = [scorer.measure(system) for system in systems]
-    if not measured:
-        raise DragomanError("there are no systems to compare; give at least one")
-    results, bleu_statistics, chrf_statistics = zip(*measured)
+    results, bleu_statistics, chrf_statistics = zip(*scorer.measure(systems))
     bleus = _resampled_scores(scorer.bleu, np.stack(bleu_statistics, axis=1))
     chrfs = _resampled_scores(scorer.chrf, np.stack(chrf_statistics, axis=1))
     first = results[0]
@@ -112,21 +111,36 @@ def compare(
 
 
 class _Scorer:
-    """References, prepared once for any number of systems."""
-
     def __init__(self, references: Iterable[Any], tokenize: str, lowercase: bool) -> None:
         if tokenize not in TOKENIZERS:
             raise DragomanError(f"no tokeniser {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
         self.sets = _reference_sets(references)
-        self.bleu = BLEU(lowercase, force=True, tokenize=tokenize, references=self.sets)
-        self.chrf = CHRF(lowercase=lowercase, references=self.sets)
+        self.bleu = BLEU(lowercase, force=True, tokenize=tokenize)
+        self.chrf = CHRF(lowercase=lowercase)
 
-    def measure(self, hypotheses: Iterable[str]) -> tuple[Evaluation, Longs, Longs]:
-        """The scores, and each sentence's statistics for BLEU and for chrF."""
-        lines = _strings(hypotheses, "hypotheses")
-        _check_lengths(lines, self.sets)
-        bleu_rows = self.bleu._extract_corpus_statistics(lines, None)
-        chrf_rows = self.chrf._extract_corpus_statistics(lines, None)
+    def measure(self, systems: Iterable[Iterable[str]]) -> list[tuple[Evaluation, Longs, Longs]]:
+        """Each system's scores, and its sentences' statistics for BLEU and for chrF."""
+        texts = [_strings(system, "hypotheses") for system in systems]
+        if not texts:
+            raise DragomanError("there are no systems to compare; give at least one")
+        for lines in texts:
+            _check_lengths(lines, self.sets)
+        rows = (self._statistics(metric, texts) for metric in (self.bleu, self.chrf))
+        return list(map(self._summed_up, texts, *rows))
+
+    def _statistics(self, metric: Any, texts: list[list[str]]) -> list[_Rows]:
+        """References are prepared once for all systems, a few at a time: each takes 25 kB."""
+        rows: list[_Rows] = [[] for _ in texts]
+        for start in range(0, len(texts[0]), _LINES_PER_BATCH):
+            batch = slice(start, start + _LINES_PER_BATCH)
+            metric._ref_cache = metric._cache_references([each[batch] for each in self.sets])
+            for own, lines in zip(rows, texts):
+                own += metric._extract_corpus_statistics(lines[batch], None)
+        return rows
+
+    def _summed_up(
+        self, lines: list[str], bleu_rows: _Rows, chrf_rows: _Rows
+    ) -> tuple[Evaluation, Longs, Longs]:
         bleu = self.bleu._aggregate_and_compute(bleu_rows)
         self._warn(lines, bleu)
         short_bleu = BLEU(effective_order=True)
@@ -194,7 +208,7 @@ def _check_lengths(hypotheses: Sized, sets: list[list[str]]) -> None:
             )
 
 
-def _scores(metric: Any, rows: list[list[float]]) -> list[float]:
+def _scores(metric: Any, rows: _Rows) -> list[float]:
     return [metric._compute_score_from_stats(row).score for row in rows]
 
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from dragoman.translator.translator import Translator
 
 _REPAIRABLE = 70  # percent of a match's words
+_SEGMENTS_PER_BATCH = 500
+_SURELY_SHORT = 500  # characters; a longer segment might be refused, and its batch with it
 
 log = logging.getLogger(__name__)
 
@@ -77,30 +79,48 @@ def draft(
         return {"memory": recalled, "machine": {}}
     require_languages(translator, glossary)
     rest = [segment for segment in segments if segment.number not in recalled]
-    distinct = {segment.source: segment for segment in rest}
-
-    taught = {lesson.source for lesson in translator.lessons}
-
-    def attempt(segment: Segment) -> str | None:
-        try:
-            if TaggedSource(segment.source).plain not in taught:
-                for match in memory.matches(segment.source, minimum=_REPAIRABLE):
-                    if _is_trusted(match.entry) and (
-                        text := repair(segment, match, translator, glossary)
-                    ):
-                        return text
-            return suggest(segment, translator, glossary)
-        except DragomanError as error:
-            log.warning("Segment %d has no draft: %s", segment.number, error.message)
-            return None
-
+    distinct = list({segment.source: segment for segment in rest}.values())
     texts = {}
     with stage("Translating", len(distinct)) as advance:
-        for source, text in zip(distinct, parallel_map(attempt, distinct.values(), threads)):
-            texts[source] = text
-            advance(1)
+        for start in range(0, len(distinct), _SEGMENTS_PER_BATCH):
+            batch = distinct[start : start + _SEGMENTS_PER_BATCH]
+            texts |= _machine_drafts(batch, memory, translator, glossary, threads)
+            advance(len(batch))
     machine = {each.number: text for each in rest if (text := texts[each.source])}
     return {"memory": recalled, "machine": machine}
+
+
+def _machine_drafts(
+    segments: Sequence[Segment],
+    memory: Memory,
+    translator: "Translator",
+    glossary: Glossary,
+    threads: int | None,
+) -> dict[str, str]:
+    """By source; empty where the translator refuses."""
+    taught = {lesson.source for lesson in translator.lessons}
+
+    def singly(segment: Segment) -> str | None:
+        """None for a segment that needs no care, as those go much faster together."""
+        plain = TaggedSource(segment.source).plain
+        matches = [] if plain in taught else memory.matches(segment.source, minimum=_REPAIRABLE)
+        try:
+            for match in matches:
+                if _is_trusted(match.entry) and (
+                    text := repair(segment, match, translator, glossary)
+                ):
+                    return text
+            if plain != segment.source or len(plain) > _SURELY_SHORT or glossary.required(plain):
+                return suggest(segment, translator, glossary)
+        except DragomanError as error:
+            log.warning("Segment %d has no draft: %s", segment.number, error.message)
+            return ""
+        return None
+
+    found = dict(zip([s.source for s in segments], parallel_map(singly, segments, threads)))
+    rest = [source for source, text in found.items() if text is None]
+    found.update(zip(rest, translator.translate(rest, threads=threads)))
+    return {source: text or "" for source, text in found.items()}
 
 
 def _is_trusted(entry: Entry) -> bool:
