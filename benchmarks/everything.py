@@ -3,8 +3,9 @@
     python benchmarks/everything.py [NAME...] [--no-first-runs] [--keep FOLDER]
 
 A NAME such as `lm` or `lm train` chooses jobs from `everything_jobs.py`. Times are of whole
-processes, so the tiny input's is the warm start. A first run has an empty kernel cache; two go at
-once, as compiling takes one core. Lines a second are those of the large input, start included.
+processes, so the tiny input's is the warm start. A first run has the usual input and an empty
+kernel cache; two go at once, as compiling takes one core. Lines a second are those of the large
+input, start included.
 A job is flagged if, start-up aside, ten times the input takes fifteen times the CPU time or memory.
 """
 
@@ -78,8 +79,8 @@ def too_steep(tiny, usual, large):
 
 def report(bench, jobs, first_runs):
     for job in jobs if first_runs else ():
-        bench.provide(job.command, TINY)
-    firsts = parallel_map(lambda job: bench.time(job, TINY, first=True), jobs, 2)
+        bench.provide(job.command, job.lines or TINY)
+    firsts = parallel_map(lambda job: bench.time(job, job.lines or TINY, first=True), jobs, 2)
     firsts = [f"{timing.seconds:.1f} s" for timing in firsts] if first_runs else [""] * len(jobs)
     print(
         "| Job | First run | Tiny | Usual lines | Usual | Ten times | Its CPU | Lines/s | Flags |"

@@ -17,7 +17,7 @@ from dragoman.formats.bilingual.units import Unit
 FIXED = "fixed"
 MODEL, LM, INDEX = "../fixed/model", "../fixed/text.lm", "../fixed/text.index"
 LANGUAGES = "--source fr --target en"
-FEW, SOME, MANY = 200, 2_000, 20_000
+FEW, SOME, MANY = 200, 2_000, 20_000  # tuning needs 200
 LEFT_OUT = {"rescore": "it needs a neural model, which takes hours to train"}
 
 
@@ -57,12 +57,12 @@ JOBS = [
     Job("serve", FEW, f"{MODEL} --port 0", "d.serve(MODEL, port=0)"),
     Job("learn", 60, f"{MODEL} text.fr text.en --lessons OUT",
         "d.load(MODEL, lessons=OUT).learn_all([FR, EN])"),
-    Job("tune", 100, f"{MODEL} --dev text.fr text.en --rounds 2 -o OUT",
-        "d.load(MODEL).tune([FR, EN], rounds=2).save(OUT)"),
-    Job("ensemble", 60, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
+    Job("tune", FEW, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
+        "d.load(MODEL).tune([FR, EN], rounds=1).save(OUT)"),
+    Job("ensemble", FEW, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
         "d.train_ensemble([d.load(MODEL), d.load('../fixed/hiero')], [FR, EN], output=OUT, "
         "rounds=1)"),
-    Job("evaluate", SOME, "one.en -r text.en", "d.evaluate(L('one.en'), L(EN))"),
+    Job("evaluate", 1_000, "one.en -r text.en", "d.evaluate(L('one.en'), L(EN))"),
     Job("combine", SOME, "text.en one.en two.en", "d.combine([L(EN), L('one.en'), L('two.en')])"),
     Job("align", 5_000, "text.fr text.en",
         "d.Aligner.train_and_align(*([s.split() for s in L(side)] for side in (FR, EN)))"),
@@ -72,7 +72,7 @@ JOBS = [
     Job("links symmetrize", MANY, "one.links two.links",
         f"{ALIGNMENTS}from dragoman.align.symmetrize import symmetrize\n"
         "symmetrize(A.read('one.links'), A.read('two.links'), 'grow-diag-final-and').write(OUT)"),
-    Job("links score", MANY, "one.links --gold two.links",
+    Job("links score", 5_000, "one.links --gold two.links",
         f"{ALIGNMENTS}from dragoman.metrics.aer import alignment_quality\n"
         "alignment_quality(A.read('one.links'), *A.read_gold('two.links'))"),
     Job("links show", MANY, "one.links text.fr text.en --line 2"),
@@ -105,10 +105,10 @@ JOBS = [
     Job("project train", 500, "memories", "d.Project('memories').train()"),
     Job("project pretranslate", 100, f"work --model {MODEL}",
         "d.Project('work').pretranslate(d.load(MODEL))"),
-    Job("moses import", SOME, "moses/moses.ini -o OUT",
+    Job("moses import", 1_000, "moses/moses.ini -o OUT",
         "d.import_moses('moses/moses.ini').save(OUT)"),
-    Job("moses export", SOME, "model -o OUT", "d.export_moses(d.load('model'), OUT)"),
-    Job("moses extract", SOME, "text.fr text.en one.links -o OUT",
+    Job("moses export", 1_000, "model -o OUT", "d.export_moses(d.load('model'), OUT)"),
+    Job("moses extract", 1_000, "text.fr text.en one.links -o OUT",
         "d.extract_moses_tables(FR, EN, 'one.links', OUT)"),
     Job("course report", FEW, "course -o OUT",
         "from dragoman.course.report import write_report\nwrite_report('course', OUT)"),

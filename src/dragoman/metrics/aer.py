@@ -1,6 +1,7 @@
 """Precision, recall and alignment error rate (Och and Ney, 2003)."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
@@ -24,25 +25,26 @@ def alignment_quality(
     >>> alignment_quality([[(0, 0), (1, 1)]], [[(0, 0), (2, 2)]], [[(1, 1)]])
     AlignmentQuality(precision=100.0, recall=50.0, aer=25.0)
     """
-    found, sure = list(found), [list(links) for links in sure]
-    possible = sure if possible is None else list(possible)
-    for gold in (sure, possible):
-        if len(gold) != len(found):
+    sides = [found, sure] if possible is None else [found, sure, possible]
+    pairs = [0] * len(sides)
+    found_links = sure_links = hits = allowed = 0
+    for row in zip_longest(*sides):
+        pairs = [count + (links is not None) for count, links in zip(pairs, row)]
+        own, certain, *others = (set(map(tuple, () if links is None else links)) for links in row)
+        found_links += len(own)
+        sure_links += len(certain)
+        hits += len(own & certain)
+        allowed += len(own & certain.union(*others))
+    for gold in pairs[1:]:
+        if gold != pairs[0]:
             raise DragomanError(
-                f"there are links for {len(found):,} pairs and gold links for {len(gold):,}; "
+                f"there are links for {pairs[0]:,} pairs and gold links for {gold:,}; "
                 "score just the pairs that have gold links"
             )
-    found_links, sure_links = _numbered(found), _numbered(sure)
     if not sure_links:
         raise DragomanError("the gold links hold no sure link; write those as i-j")
-    hits = len(found_links & sure_links)
-    allowed = len(found_links & (sure_links | _numbered(possible)))
     return AlignmentQuality(
-        100 * allowed / max(len(found_links), 1),
-        100 * hits / len(sure_links),
-        100 - 100 * (hits + allowed) / (len(found_links) + len(sure_links)),
+        100 * allowed / max(found_links, 1),
+        100 * hits / sure_links,
+        100 - 100 * (hits + allowed) / (found_links + sure_links),
     )
-
-
-def _numbered(pairs: LinksOfPairs) -> set[tuple[int, int, int]]:
-    return {(pair, i, j) for pair, links in enumerate(pairs) for i, j in links}
