@@ -6,7 +6,8 @@ A NAME such as `lm` or `lm train` chooses jobs from `everything_jobs.py`. Times 
 processes, so the tiny input's is the warm start. A first run has the usual input and an empty
 kernel cache; two go at once, as compiling takes one core. Lines a second are those of the large
 input, start included.
-A job is flagged if, start-up aside, ten times the input takes fifteen times the CPU time or memory.
+A job is flagged if, start-up aside, a line of the large input costs 1.5 times the CPU time or
+memory of a line of the usual one.
 """
 
 import argparse
@@ -22,8 +23,8 @@ from memory import hansard_pairs
 
 from dragoman.core.threads import parallel_map
 
-TINY, FIXED_LINES = 30, 20_000
-TOO_STEEP = 15
+FIXED_LINES = 20_000
+TOO_STEEP = 1.5
 NOISE = {"cpu_seconds": 0.15, "megabytes": 15}
 
 
@@ -69,25 +70,26 @@ class Bench:
             return self.time(job, lines, python=python) if has_compiled else timing
 
 
-def too_steep(tiny, usual, large):
+def too_steep(sizes, timings):
     def growth(field):
-        low, middle, high = (getattr(timing, field) for timing in (tiny, usual, large))
-        return (high - low) / max(middle - low, NOISE[field])
+        low, middle, high = (getattr(timing, field) for timing in timings)
+        expected = (sizes[2] - sizes[0]) / (sizes[1] - sizes[0]) * max(middle - low, NOISE[field])
+        return (high - low) / expected
 
-    return [f"**{field} x{growth(field):.0f}**" for field in NOISE if growth(field) > TOO_STEEP]
+    return [f"**{field} x{growth(field):.1f}**" for field in NOISE if growth(field) > TOO_STEEP]
 
 
 def report(bench, jobs, first_runs):
     for job in jobs if first_runs else ():
-        bench.provide(job.command, job.lines or TINY)
-    firsts = parallel_map(lambda job: bench.time(job, job.lines or TINY, first=True), jobs, 2)
+        bench.provide(job.command, job.lines or job.tiny)
+    firsts = parallel_map(lambda job: bench.time(job, job.lines or job.tiny, first=True), jobs, 2)
     firsts = [f"{timing.seconds:.1f} s" for timing in firsts] if first_runs else [""] * len(jobs)
     print(
         "| Job | First run | Tiny | Usual lines | Usual | Ten times | Its CPU | Lines/s | Flags |"
     )
     print("|---" * 9 + "|")
     for job, first in zip(jobs, firsts):
-        sizes = [TINY, job.lines, 10 * job.lines] if job.lines else [TINY]
+        sizes = [job.tiny, job.lines, 10 * job.lines] if job.lines else [job.tiny]
         for python in (False, True) if job.python else (False,):
             timings = [bench.time(job, lines, python=python) for lines in sizes]
             cells = ["from Python", ""] if python else [f"`{job.name}`{job.label}", first]
@@ -95,7 +97,7 @@ def report(bench, jobs, first_runs):
             if job.lines:
                 _, usual, large = timings
                 cells += [f"{job.lines:,}", usual, large, f"{large.cpu_seconds:.1f} s"]
-                cells += [f"{sizes[-1] / large.seconds:,.0f}", " ".join(too_steep(*timings))]
+                cells += [f"{sizes[-1] / large.seconds:,.0f}", " ".join(too_steep(sizes, timings))]
             print("|", " | ".join(map(str, cells + [""] * (9 - len(cells)))), "|", flush=True)
 
 

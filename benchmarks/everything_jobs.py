@@ -17,7 +17,7 @@ from dragoman.formats.bilingual.units import Unit
 FIXED = "fixed"
 MODEL, LM, INDEX = "../fixed/model", "../fixed/text.lm", "../fixed/text.index"
 LANGUAGES = "--source fr --target en"
-FEW, SOME, MANY = 200, 2_000, 20_000  # tuning needs 200
+FEW, SOME, MANY = 200, 2_000, 20_000
 LEFT_OUT = {"rescore": "it needs a neural model, which takes hours to train"}
 
 
@@ -27,6 +27,7 @@ class Job(NamedTuple):
     arguments: str  # OUT is a new path
     python: str = ""  # the same through the library, if it is there
     label: str = ""
+    tiny: int = 30  # lines
 
     @property
     def command(self):
@@ -57,17 +58,17 @@ JOBS = [
     Job("serve", FEW, f"{MODEL} --port 0", "d.serve(MODEL, port=0)"),
     Job("learn", 60, f"{MODEL} text.fr text.en --lessons OUT",
         "d.load(MODEL, lessons=OUT).learn_all([FR, EN])"),
-    Job("tune", FEW, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
-        "d.load(MODEL).tune([FR, EN], rounds=1).save(OUT)"),
-    Job("ensemble", FEW, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
+    Job("tune", 300, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
+        "d.load(MODEL).tune([FR, EN], rounds=1).save(OUT)", tiny=200),
+    Job("ensemble", 250, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
         "d.train_ensemble([d.load(MODEL), d.load('../fixed/hiero')], [FR, EN], output=OUT, "
-        "rounds=1)"),
+        "rounds=1)", tiny=200),
     Job("evaluate", 1_000, "one.en -r text.en", "d.evaluate(L('one.en'), L(EN))"),
     Job("combine", SOME, "text.en one.en two.en", "d.combine([L(EN), L('one.en'), L('two.en')])"),
     Job("align", 5_000, "text.fr text.en",
         "d.Aligner.train_and_align(*([s.split() for s in L(side)] for side in (FR, EN)))"),
     Job("search-errors", 60, f"{MODEL} text.fr", "d.load(MODEL).search_errors(L(FR))"),
-    Job("tokenize", MANY, "text.fr --language fr", "list(map(d.Tokenizer('fr').tokenize, L(FR)))"),
+    Job("tokenize", 10_000, "text.fr --language fr", "list(map(d.Tokenizer('fr').tokenize, L(FR)))"),
     Job("detokenize", MANY, "text.fr", "[d.Tokenizer.detokenize(s.split()) for s in L(FR)]"),
     Job("links symmetrize", MANY, "one.links two.links",
         f"{ALIGNMENTS}from dragoman.align.symmetrize import symmetrize\n"
@@ -84,7 +85,7 @@ JOBS = [
     Job("lm score", MANY, f"{LM} text.en", "d.LanguageModel.load(LM).ln_probabilities(L(EN))"),
     Job("lm next", MANY, "text.lm The", "d.LanguageModel.load('text.lm').next_words('The')"),
     Job("lm sample", MANY, "text.lm --count 10", "d.LanguageModel.load('text.lm').sample(10)"),
-    Job("lm compare", SOME, "text.en one.en", "list(d.compare_smoothers(L(EN), L('one.en')))"),
+    Job("lm compare", SOME, "text.en one.en", "d.compare_smoothers(L(EN), L('one.en'))"),
     Job("lm mix", SOME, f"{LM} ../fixed/other.lm --held-out text.en -o OUT",
         f"d.mix_models([{BOTH_LMS}], L(EN))"),
     Job("lm select", MANY, f"{LM} ../fixed/other.lm text.en --top 10",

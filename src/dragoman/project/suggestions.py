@@ -80,7 +80,7 @@ def draft(
     require_languages(translator, glossary)
     rest = [segment for segment in segments if segment.number not in recalled]
     distinct = list({segment.source: segment for segment in rest}.values())
-    texts = {}
+    texts: dict[str, str] = {}
     with stage("Translating", len(distinct)) as advance:
         for start in range(0, len(distinct), _SEGMENTS_PER_BATCH):
             batch = distinct[start : start + _SEGMENTS_PER_BATCH]
