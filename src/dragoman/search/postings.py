@@ -44,6 +44,7 @@ class Postings(NamedTuple):
             and are_offsets(self.offsets, len(self.tokens))
             and are_offsets(self.starts, len(self.documents))
             and are_offsets(self.firsts, len(self.positions))
+            and bool(np.diff(self.firsts).all())
             and are_within(np.diff(self.starts), documents + 1)
             and are_within(self.tokens, terms)
             and are_within(self.documents, documents)
