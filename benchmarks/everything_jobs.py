@@ -68,7 +68,7 @@ JOBS = [
     Job("align", 5_000, "text.fr text.en",
         "d.Aligner.train_and_align(*([s.split() for s in L(side)] for side in (FR, EN)))"),
     Job("search-errors", 60, f"{MODEL} text.fr", "d.load(MODEL).search_errors(L(FR))"),
-    Job("tokenize", 10_000, "text.fr --language fr", "list(map(d.Tokenizer('fr').tokenize, L(FR)))"),
+    Job("tokenize", 8_000, "text.fr --language fr", "list(map(d.Tokenizer('fr').tokenize, L(FR)))"),
     Job("detokenize", MANY, "text.fr", "[d.Tokenizer.detokenize(s.split()) for s in L(FR)]"),
     Job("links symmetrize", MANY, "one.links two.links",
         f"{ALIGNMENTS}from dragoman.align.symmetrize import symmetrize\n"
