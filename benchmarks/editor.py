@@ -5,6 +5,7 @@
 MODEL translates French to English, and was trained on the Hansard. Times are taken in the page,
 from a key to the change that it causes. Each segment's reference translation is typed in part and
 confirmed, so lessons pile up as in real work. Run it twice if the kernels are not compiled yet.
+The project has been opened before, so its memory is cached; `project.py` times a first opening.
 """
 
 import argparse
@@ -19,6 +20,8 @@ from pathlib import Path
 from measure import DRAGOMAN, run
 from memory import hansard_pairs
 from project import make
+
+from dragoman import Project
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsing import Served, chromium
@@ -82,6 +85,8 @@ def main():
         original = options.keep or Path(scratch, "original")
         if not (original / "omegat.project").exists():
             make(original, from_french=True)
+        with Project(original) as project:  # the first opening writes the cache of the memory
+            project.memory.prepare()
         folder = shutil.copytree(original, Path(scratch, "project"))
         references = {french: english for english, french in hansard_pairs("Testing")}
         page = browser.new_page(viewport={"width": 1440, "height": 900})
