@@ -16,6 +16,7 @@ from itertools import chain, cycle, pairwise
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker
 from distributed.protocol.serialize import dask_deserialize, dask_serialize
@@ -255,12 +256,19 @@ def _call(task: bytes, *boxes: _Box) -> _Box:
     return _Box(function(*opened))
 
 
-def _dump(box: _Box) -> tuple[dict[str, Any], list[bytes]]:
-    return {}, [pickle.dumps(box.content, 5)]
+def _dump(box: _Box) -> tuple[dict[str, Any], list[Any]]:
+    """All the arrays go in one frame, as Dask takes time over each."""
+    buffers: list[pickle.PickleBuffer] = []
+    skeleton = pickle.dumps(box.content, 5, buffer_callback=buffers.append)
+    arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+    sizes = np.array(list(map(len, arrays)), np.int64)
+    return {}, [skeleton, sizes.data, np.concatenate([sizes[:0].view(np.uint8), *arrays]).data]
 
 
-def _load(_header: dict[str, Any], frames: list[bytes]) -> _Box:
-    return _Box(pickle.loads(frames[0]))
+def _load(_header: dict[str, Any], frames: list[Any]) -> _Box:
+    ends = np.frombuffer(frames[1], np.int64).cumsum()
+    arrays = np.split(np.frombuffer(frames[2], np.uint8), ends)[:-1]
+    return _Box(pickle.loads(frames[0], buffers=map(np.copy, arrays)))
 
 
 dask_serialize.register(_Box, _dump)

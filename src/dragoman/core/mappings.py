@@ -4,8 +4,11 @@ The system takes mapped pages back when it needs them, but until then they count
 memory, and a job scheduler may kill it for that.
 """
 
+import ctypes
+import math
 import mmap
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +16,7 @@ from typing import Any
 
 from dragoman.core.types import Array
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS, _TRIM_SECONDS = 0.05, 2.0
 
 _mappings: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
 
@@ -25,26 +28,34 @@ def releasable(mapping: mmap.mmap) -> mmap.mmap:
     return mapping
 
 
-def release(array: Array) -> None:
-    """If the array lies in such a mapping, hand its pages back to the system's file cache."""
+def mapping_of(array: Array) -> mmap.mmap | None:
     owner: Any = array
     while (base := getattr(owner, "base", getattr(owner, "obj", None))) is not None:
         owner = base
-    if (mapping := _mappings.get(id(owner))) is not None:
+    return owner if isinstance(owner, mmap.mmap) else None
+
+
+def release(array: Array) -> None:
+    """If the array lies in such a mapping, hand its pages back to the system's file cache."""
+    if (mapping := _mappings.get(id(mapping_of(array)))) is not None:
         mapping.madvise(mmap.MADV_DONTNEED)
 
 
 @contextmanager
 def resident_limit(size: int) -> Iterator[None]:
-    """Whenever the process grows past `size`, release all such mappings."""
+    """Whenever the process grows past `size`, release all such mappings, and freed memory."""
     import psutil  # not at the start of every command
 
     process, done = psutil.Process(), threading.Event()
 
     def watch() -> None:
+        trimmed = -math.inf
         while not done.wait(_POLL_SECONDS):
             if _mappings and process.memory_info().rss > size:
                 _release_all()
+                if time.monotonic() > trimmed + _TRIM_SECONDS:
+                    _trim_heap()
+                    trimmed = time.monotonic()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -57,3 +68,9 @@ def _release_all() -> None:
     for reference in _mappings.valuerefs():
         if (mapping := reference()) is not None:
             mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def _trim_heap() -> None:
+    """The GNU C library keeps hundreds of megabytes that earlier stages have freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

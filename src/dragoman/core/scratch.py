@@ -20,7 +20,7 @@ from typing import IO, Any, TypeVar
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.mappings import releasable
+from dragoman.core.mappings import mapping_of, releasable
 from dragoman.core.types import Array
 
 Value = TypeVar("Value")
@@ -161,4 +161,4 @@ def _owner(buffer: pickle.PickleBuffer) -> Array | None:
     owner: Any = memoryview(buffer).obj
     while isinstance(getattr(owner, "base", None), np.ndarray):
         owner = owner.base
-    return owner if isinstance(owner, np.ndarray) and owner.flags.owndata else None
+    return owner if mapping_of(owner) is None else None

@@ -10,10 +10,11 @@ import json
 import math
 import mmap
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -86,14 +87,26 @@ def damaged(path: StrPath, part: str) -> DragomanError:
     return DragomanError(f"the file is damaged ({part}); copy it again, or train again", path)
 
 
+@dataclass(frozen=True)
+class Pieces:
+    """An array that can be saved without ever being whole."""
+
+    length: int
+    pieces: Iterable[Array]  # at least one
+
+
 def save_arrays(
-    path: StrPath, format: Format, fields: Mapping[str, Any], arrays: Mapping[str, Array]
+    path: StrPath, format: Format, fields: Mapping[str, Any], arrays: Mapping[str, Array | Pieces]
 ) -> None:
     """Write JSON-like fields and numeric arrays to one file, atomically."""
-    layout, size = {}, 0
+    layout, size, contents = {}, 0, []
     for name, array in arrays.items():
-        layout[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": size}
-        size += _aligned(array.nbytes)
+        pieces = iter(array.pieces if isinstance(array, Pieces) else [array])
+        first = next(pieces)
+        shape = (array.length, *first.shape[1:]) if isinstance(array, Pieces) else array.shape
+        layout[name] = {"dtype": first.dtype.str, "shape": shape, "offset": size}
+        contents.append((chain([first], pieces), math.prod(shape) * first.itemsize))
+        size += _aligned(contents[-1][1])
     header = json.dumps(
         {"kind": format.kind, "version": format.version, "arrays": layout, "fields": fields},
         separators=(",", ":"),
@@ -101,12 +114,19 @@ def save_arrays(
     header = header.ljust(_aligned(_PREAMBLE_BYTES + len(header)) - _PREAMBLE_BYTES)
     with atomic_file(path) as file:
         file.write(MAGIC + len(header).to_bytes(8, "little") + header)
-        for array in arrays.values():
-            content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-            for start in range(0, len(content), _BYTES_PER_WRITE):
-                file.write(content[start : start + _BYTES_PER_WRITE])
-                release(array)
-            file.write(bytes(_aligned(array.nbytes) - array.nbytes))
+        for parts, size in contents:
+            written = sum(_write(file, part) for part in parts)
+            assert written == size
+            file.write(bytes(_aligned(size) - size))
+
+
+def _write(file: IO[bytes], array: Array) -> int:
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    for start in range(0, len(content), _BYTES_PER_WRITE):
+        if start:
+            release(array)
+        file.write(content[start : start + _BYTES_PER_WRITE])
+    return len(content)
 
 
 def load_arrays(path: StrPath, format: Format, *, read_only: bool = False) -> Stored:

@@ -4,6 +4,7 @@ import numpy as np
 
 from dragoman.core.tallies import word_keys
 from dragoman.core.types import Longs
+from dragoman.core.workers import Workers
 from dragoman.rules.extract import Routes
 from dragoman.text.corpus import Corpus
 
@@ -13,9 +14,9 @@ _ALONE_EVERY = 3  # a word alone is about a third of the work of the phrases tha
 _BYTES_PER_TOKEN = 500
 
 
-def plan_buckets(source: Corpus) -> tuple[Routes, Longs]:
+def plan_buckets(source: Corpus, workers: Workers) -> tuple[Routes, Longs]:
     """The routes, and about how many bytes the task on each bucket takes."""
-    step = max(1, TOKENS_PER_BUCKET // _SAMPLES_PER_BUCKET)
+    step = max(1, workers.grain * TOKENS_PER_BUCKET // _SAMPLES_PER_BUCKET)
     firsts, seconds = source.tokens[:-1:step], source.tokens[1::step]
     alone = firsts[::_ALONE_EVERY]
     keys = np.sort(np.r_[word_keys(firsts, seconds + 1), word_keys(alone, alone * 0)])

@@ -7,7 +7,6 @@ scores its own. Only the counts of target phrases are then added up over the buc
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,26 +14,19 @@ import numpy as np
 from dragoman.align.alignments import Alignments
 from dragoman.core.errors import DragomanError
 from dragoman.core.parcels import Parcel
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.scratch import Scratch
 from dragoman.core.totals import ask, tasks_for, totals
 from dragoman.core.types import Array, Flags, Ids, Longs, Singles
 from dragoman.core.workers import Workers
+from dragoman.rules.assembly import Piece, table_pieces
 from dragoman.rules.buckets import plan_buckets
 from dragoman.rules.count import SOURCE, Fans, count_pairs
 from dragoman.rules.extract import Routes, pack_fans
 from dragoman.rules.linked import BOUNDARY, count_links, link_sides
-from dragoman.rules.phrases import (
-    Level,
-    Nodes,
-    build_trie,
-    prefix_levels,
-    running_offsets,
-    used_nodes,
-)
+from dragoman.rules.phrases import Level, prefix_levels, used_nodes
 from dragoman.rules.scores import (
     DIGITS,
-    INVERSE_PHRASE,
     LITERALS,
     PHRASE_SCORES,
     RELIABILITY_SCORES,
@@ -45,7 +37,7 @@ from dragoman.rules.scores import (
 )
 from dragoman.rules.shards import Shard, cut_shards
 from dragoman.rules.symbols import Symbols
-from dragoman.rules.table import MAX_SOURCE_LENGTH, Rules, RuleTable
+from dragoman.rules.table import MAX_SOURCE_LENGTH, Rules, RuleTable, Trie, save_table
 from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare, is_literal
 from dragoman.text.vocabulary import Vocabulary
@@ -83,13 +75,6 @@ class _Job(NamedTuple):
     tasks: int  # that add up the targets' counts
 
 
-class _Piece(NamedTuple):
-    """One bucket's part of one level of the table."""
-
-    nodes: Nodes
-    rules: Rules  # INVERSE_PHRASE still lacks the count of the target
-
-
 def build_table(
     source: Corpus,
     target: Corpus,
@@ -99,48 +84,53 @@ def build_table(
     symbols: Symbols | None = None,
     only_for: Corpus | None = None,
     workers: Workers | None = None,
+    output: StrPath | None = None,
 ) -> RuleTable:
     """Extract and score every phrase pair (Koehn, Och and Marcu 2003).
 
     Args:
         symbols: How to spell the target side, if not by its words.
         only_for: Keep only the rules that apply to these sentences. Their scores do not change.
+        output: A file to put the table together in, which spares a copy of it.
     """
     symbols, workers = symbols or Symbols.plain(target), workers or Workers()
     with stage("Extracting phrases", 4) as advance:
-        routes, memories = plan_buckets(source)
+        routes, memories = plan_buckets(source, workers)
         marks = Marks(word_marks(source.vocabulary), word_marks(target.vocabulary))
         wanted = None if only_for is None else _as_text(only_for, source.vocabulary)
         tasks = tasks_for(_PAIRS_PER_TOKEN * len(source.tokens))
         (job,) = workers.share(
             [_Job(settings, routes, symbols.word_of_symbol, marks, wanted, tasks)]
         )
+
         shards, memory = cut_shards(source, target, alignments, workers, symbols.tokens)
         link_counts = count_links(workers, shards, len(source.tokens), memory)
         sent = workers.hold(_extract, shards, *link_counts, shared=[job], memory=memory)
         fans = workers.exchange(sent, len(memories))
-        del shards, link_counts, sent
+        del shards, link_counts, sent  # each pass lets go of the last one's files
         advance(1)
+
         held, asked, places = workers.hold_each(_score, 3, fans, shared=[job], memory=memories)
         del fans
-        advance(1)
         buckets = list(map(workers.scratch.keep, workers.fetch(held)))
         del held
+        advance(1)
+
         answers = totals(workers, asked, tasks)
         del asked
         logs = list(map(workers.scratch.keep, workers.map(_target_logs, answers, places)))
         del answers, places
         advance(1)
-        levels = list(zip(*buckets))
-        first_level = _merged([piece.nodes for piece in levels[0]])
-        deeper = (piece.nodes for level in levels[1:] for piece in level)
-        trie = build_trie([first_level, *deeper], workers.scratch)
-        parts = [piece.rules for level in levels for piece in level]
-        rules = _joined(parts, list(chain.from_iterable(zip(*logs))), workers.scratch)
-        vocabularies = source.vocabulary, target.vocabulary
-        return RuleTable(
-            *trie, rules, symbols.word_of_symbol, *vocabularies, settings.feature_names
-        )
+
+        pieces = table_pieces(buckets, logs)
+        names = source.vocabulary, target.vocabulary, settings.feature_names
+        if output is not None:
+            save_table(output, [*pieces, symbols.word_of_symbol], *names)
+            del pieces, buckets, logs
+            return RuleTable.load(output)
+        arrays = [workers.scratch.concatenate(each.pieces, each.length) for each in pieces]
+        trie, first_rule, rules = Trie(*arrays[:2]), arrays[2], Rules(*arrays[3:])
+        return RuleTable(trie, first_rule, rules, symbols.word_of_symbol, *names)
 
 
 def _extract(job: _Job, shard: Shard, answers: list[Parcel], places: Ids) -> list[Parcel]:
@@ -149,7 +139,7 @@ def _extract(job: _Job, shard: Shard, answers: list[Parcel], places: Ids) -> lis
     return pack_fans(*link_sides(shard, answers, places), symbols, job.settings.longest, job.routes)
 
 
-def _score(job: _Job, parcels: list[Parcel]) -> tuple[list[_Piece], list[Parcel], list[Ids]]:
+def _score(job: _Job, parcels: list[Parcel]) -> tuple[list[Piece], list[Parcel], list[Ids]]:
     """A piece for each length, the question of the targets' counts, and each rule's place in it."""
     settings = job.settings
     fans = Fans.of(parcels, job.word_of_symbol, settings.longest)
@@ -173,35 +163,13 @@ def _score(job: _Job, parcels: list[Parcel]) -> tuple[list[_Piece], list[Parcel]
         parents.append(level.parents)
         last_words.append(level.last_words)
         rule_counts.append(np.bincount(pairs["source"], minlength=len(wanted)))
-    pieces = list(map(_Piece, used_nodes(parents, last_words, rule_counts), rules))
+    pieces = list(map(Piece, used_nodes(parents, last_words, rule_counts), rules))
     asked, places = ask(np.concatenate(targets), np.concatenate(counts), job.tasks)
     return pieces, asked, list(map(places.take, kept))
 
 
 def _target_logs(answers: list[Parcel], places: list[Ids]) -> list[Singles]:
     return [np.log(answers[0].rows.take(each)) for each in places]
-
-
-def _merged(parts: list[Nodes]) -> Nodes:
-    """The level of single words. A common word's phrases lie in several buckets."""
-    words, children, rules = map(np.concatenate, zip(*parts))
-    firsts = np.flatnonzero(np.diff(words, prepend=-1))
-    return Nodes(words[firsts], np.add.reduceat(children, firsts), np.add.reduceat(rules, firsts))
-
-
-def _joined(parts: list[Rules], target_logs: list[Singles], scratch: Scratch) -> Rules:
-    def finished(part: Rules, logs: Singles) -> Singles:
-        features = part.features.copy()
-        features[:, INVERSE_PHRASE] -= logs
-        return features
-
-    return Rules(
-        scratch.concatenate(running_offsets(np.diff(part.first_symbol) for part in parts)),
-        scratch.concatenate(part.symbols for part in parts),
-        scratch.concatenate(part.links for part in parts),
-        scratch.concatenate(map(finished, parts, target_logs)),
-        scratch.concatenate(part.reordering for part in parts),
-    )
 
 
 def _as_text(sentences: Corpus, vocabulary: Vocabulary) -> Ids:

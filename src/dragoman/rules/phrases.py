@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.ragged import offsets_from
-from dragoman.core.scratch import IN_MEMORY, Scratch
+from dragoman.core.storage import Pieces
 from dragoman.core.types import Array, Flags, Ids, Longs
 from dragoman.rules.table import NO_NODE, Trie
 from dragoman.text.corpus import Corpus
@@ -61,12 +61,24 @@ def used_nodes(parents: list[Ids], last_words: list[Ids], rule_counts: list[Arra
     return levels[::-1]
 
 
-def build_trie(parts: Sequence[Nodes], scratch: Scratch = IN_MEMORY) -> tuple[Trie, Longs]:
-    """The trie, and each node's rule offsets. The first part is the whole level of single words."""
+def build_trie(levels: Sequence[Nodes]) -> tuple[Trie, Longs]:
+    """The trie, and each node's rule offsets."""
+    first_child, words, first_rule = (
+        np.concatenate([*each.pieces]) for each in trie_pieces(levels)
+    )
+    return Trie(first_child, words), first_rule
+
+
+def trie_pieces(parts: Sequence[Nodes]) -> list[Pieces]:
+    """The three arrays of `build_trie`. The first part is the whole level of single words."""
     root = Nodes(*np.array([[NO_NODE], [len(parts[0].words)], [0]], np.int32))
     words, children, rules = zip(root, *parts)
-    trie = Trie(scratch.concatenate(running_offsets(children, 1)), scratch.concatenate(words))
-    return trie, scratch.concatenate(running_offsets(rules))
+    nodes = sum(map(len, words))
+    return [
+        Pieces(nodes + 1, running_offsets(children, 1)),
+        Pieces(nodes, words),
+        Pieces(nodes + 1, running_offsets(rules)),
+    ]
 
 
 def running_offsets(lengths: Iterable[Array], start: int = 0) -> Iterator[Longs]:

@@ -14,7 +14,7 @@ from dragoman.core.ragged import (
     offsets_from,
     value_positions,
 )
-from dragoman.core.storage import Format, freeze, load_arrays, save_arrays
+from dragoman.core.storage import Format, Pieces, freeze, load_arrays, save_arrays
 from dragoman.core.types import Array, Ids, Longs, Singles, StrPath
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
@@ -133,16 +133,8 @@ class RuleTable:
         return words[words != NO_NODE], offsets_from((words != NO_NODE).sum(axis=1))
 
     def save(self, path: StrPath) -> None:
-        fields = {
-            "source words": self.source_vocabulary.words,
-            "target words": self.target_vocabulary.words,
-            "features": self.feature_names,
-        }
-        arrays: dict[str, Array] = {
-            "first_rule": self.first_rule,
-            "word_of_symbol": self.word_of_symbol,
-        }
-        save_arrays(path, FORMAT, fields, {**self.trie._asdict(), **self.rules._asdict(), **arrays})
+        arrays: list[Array] = [*self.trie, self.first_rule, *self.rules, self.word_of_symbol]
+        save_table(path, arrays, self.source_vocabulary, self.target_vocabulary, self.feature_names)
 
     @classmethod
     def load(cls, path: StrPath) -> "RuleTable":
@@ -205,6 +197,19 @@ class RuleTable:
                 rules.features[rule].tolist(),
                 rules.reordering[rule].tolist(),
             )
+
+
+def save_table(
+    path: StrPath,
+    arrays: Sequence[Array | Pieces],
+    source: Vocabulary,
+    target: Vocabulary,
+    feature_names: Sequence[str],
+) -> None:
+    """The arrays are those of a `RuleTable`, in its order."""
+    fields = {"source words": source.words, "target words": target.words, "features": feature_names}
+    names = [*Trie._fields, "first_rule", *Rules._fields, "word_of_symbol"]
+    save_arrays(path, FORMAT, fields, dict(zip(names, arrays, strict=True)))
 
 
 def gap_label(symbol: int) -> str:

@@ -1,6 +1,8 @@
 """The kinds of model: how each is estimated from aligned text, and its weights before tuning."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -77,7 +79,7 @@ def estimate(
     """An untuned decoder. With `only_for`, it may lack the rules that other sentences need."""
     table = stages.run(
         RULES,
-        lambda: _table(material, recipe, only_for, workers),
+        lambda: _table(material, recipe, only_for, workers, stages.file(RULES)),
         RuleTable.save,
         RuleTable.load,
         reload=True,
@@ -97,11 +99,15 @@ def estimate(
 
 
 def _table(
-    material: Material, recipe: Recipe, only_for: Corpus | None, workers: Workers
+    material: Material,
+    recipe: Recipe,
+    only_for: Corpus | None,
+    workers: Workers,
+    output: Path | None,
 ) -> RuleTable:
     if recipe.model == "word":
         return linked_word_table(*material[:3], workers)
-    build = build_grammar if recipe.model == "hiero" else build_table
+    build = build_grammar if recipe.model == "hiero" else partial(build_table, output=output)
     return build(
         *material[:3],
         recipe.extraction,

@@ -27,7 +27,7 @@ def require_room(
     steps = [alignment_needs(source, target), estimation_needs(target.word_counts(), recipe.order)]
     if recipe.model != "word":
         own = _SYMBOL_BYTES + _GAPPED_BYTES * (recipe.model == "hiero")
-        largest = int(plan_buckets(source)[1].max())
+        largest = int(plan_buckets(source, workers)[1].max())
         steps.append(Needs(min(largest, 500 * tokens), own * tokens, _EXTRACTION_BYTES * tokens))
     task_memory, own, disk = map(max, zip(*steps))
     own += _BYTES_PER_WORD * (len(source.vocabulary) + len(target.vocabulary))

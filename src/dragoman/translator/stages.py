@@ -13,7 +13,6 @@ from typing import TypeVar
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import naming_failures
 from dragoman.core.paths import StrPath
-from dragoman.core.progress import stage
 from dragoman.core.storage import Format
 from dragoman.core.version import VERSION
 from dragoman.text.corpus import Corpus
@@ -53,24 +52,25 @@ class Stages:
         reload: bool = False,
     ) -> Value:
         """A stage's result. With `reload`, a new one is exchanged for the mapping of its file."""
-        if self.folder is None:
+        if (path := self.file(name)) is None:
             return make()
-        path = self.folder / name
         if path.exists():
-            with suppress(DragomanError):  # a damaged stage is made again
+            with suppress(DragomanError):
                 value = load(path)
                 log.info("Resuming with the saved %s", name)
                 return value
+            with naming_failures(path):
+                path.unlink()  # it is damaged
+        with naming_failures(path.parents[1]):
+            path.parent.mkdir(parents=True, exist_ok=True)
         value = make()
-        with naming_failures(self.folder.parent):
-            self.folder.mkdir(parents=True, exist_ok=True)
-        if not reload:
-            save(value, path)
+        if path.exists():  # `make` wrote it
             return value
-        with stage(f"Writing the {name}"):
-            save(value, path)
-            del value
-            return load(path)
+        save(value, path)
+        return load(path) if reload else value
+
+    def file(self, name: str) -> Path | None:
+        return None if self.folder is None else self.folder / name
 
     def size(self) -> int:
         """The bytes that finished stages take."""
