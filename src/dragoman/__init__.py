@@ -10,6 +10,12 @@ from dragoman.core.version import VERSION
 
 if TYPE_CHECKING:
     from dragoman.align.aligner import Aligner as Aligner
+    from dragoman.align.alignments import Alignments as Alignments
+    from dragoman.align.drawing import AlignedPair as AlignedPair
+    from dragoman.align.settings import Decoding as Decoding
+    from dragoman.align.settings import Training as Training
+    from dragoman.align.symmetrize import symmetrize as symmetrize
+    from dragoman.align.training import Trainer as Trainer
     from dragoman.bitext.cleaning import check_pairs as check_pairs
     from dragoman.bitext.mining import mine_pairs as mine_pairs
     from dragoman.bitext.sentences import align_sentences as align_sentences
@@ -21,6 +27,8 @@ if TYPE_CHECKING:
     from dragoman.consensus.voting import Voting as Voting
     from dragoman.core.errors import DragomanError as DragomanError
     from dragoman.core.progress import show_progress as show_progress
+    from dragoman.core.weights import Weights as Weights
+    from dragoman.decode.decoder import Search as Search
     from dragoman.editor.launch import edit as edit
     from dragoman.editor.launch import serve as serve
     from dragoman.forest.forest import Forest as Forest
@@ -31,59 +39,87 @@ if TYPE_CHECKING:
     from dragoman.lm.model import LanguageModel as LanguageModel
     from dragoman.lm.selection import cross_entropy_differences as cross_entropy_differences
     from dragoman.memory.memory import Memory as Memory
+    from dragoman.metrics.aer import alignment_quality as alignment_quality
+    from dragoman.metrics.evaluation import Evaluation as Evaluation
     from dragoman.metrics.evaluation import compare as compare
     from dragoman.metrics.evaluation import evaluate as evaluate
     from dragoman.neural.recipe import NeuralRecipe as NeuralRecipe
+    from dragoman.project.assistant import Assistant as Assistant
     from dragoman.project.project import Project as Project
+    from dragoman.project.segment import ConflictError as ConflictError
+    from dragoman.project.segmenter import Segmenter as Segmenter
+    from dragoman.rules.build import Extraction as Extraction
     from dragoman.search.index import Index as Index
+    from dragoman.search.phrase_weights import PhraseWeights as PhraseWeights
     from dragoman.search.settings import Ranker as Ranker
     from dragoman.text.tokenizer import Tokenizer as Tokenizer
     from dragoman.translator.ensemble.training import train_ensemble as train_ensemble
+    from dragoman.translator.explanation import Translation as Translation
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_export import extract_moses_tables as extract_moses_tables
     from dragoman.translator.moses_import import import_moses as import_moses
     from dragoman.translator.neural.rescoring import train_rescorer as train_rescorer
+    from dragoman.translator.recipe import Recipe as Recipe
     from dragoman.translator.training import train as train
     from dragoman.translator.translator import Translator as Translator
     from dragoman.translator.translator import load as load
+    from dragoman.translator.tuning import Objective as Objective
 
 __version__ = VERSION
 
 _HOMES = {
+    "AlignedPair": "align.drawing",
     "Aligner": "align.aligner",
+    "Alignments": "align.alignments",
+    "Assistant": "project.assistant",
+    "ConflictError": "project.segment",
     "Decision": "consensus.decision",
-    "Voting": "consensus.voting",
-    "choose": "consensus.selection",
-    "combine": "consensus.combination",
-    "expected_utilities": "consensus.selection",
-    "learn_voting": "consensus.combination",
+    "Decoding": "align.settings",
     "DragomanError": "core.errors",
+    "Evaluation": "metrics.evaluation",
+    "Extraction": "rules.build",
     "Forest": "forest.forest",
     "Index": "search.index",
     "LanguageIdentifier": "langid.identifier",
     "LanguageModel": "lm.model",
+    "Memory": "memory.memory",
     "NeuralRecipe": "neural.recipe",
     "NgramCounts": "lm.counts",
-    "Memory": "memory.memory",
+    "Objective": "translator.tuning",
+    "PhraseWeights": "search.phrase_weights",
     "Project": "project.project",
     "Ranker": "search.settings",
+    "Recipe": "translator.recipe",
+    "Search": "decode.decoder",
+    "Segmenter": "project.segmenter",
     "Tokenizer": "text.tokenizer",
+    "Trainer": "align.training",
+    "Training": "align.settings",
+    "Translation": "translator.explanation",
+    "Translator": "translator.translator",
+    "Voting": "consensus.voting",
+    "Weights": "core.weights",
     "align_sentences": "bitext.sentences",
+    "alignment_quality": "metrics.aer",
     "check_pairs": "bitext.cleaning",
+    "choose": "consensus.selection",
+    "combine": "consensus.combination",
     "compare": "metrics.evaluation",
     "compare_smoothers": "lm.comparison",
     "cross_entropy_differences": "lm.selection",
     "edit": "editor.launch",
-    "serve": "editor.launch",
     "evaluate": "metrics.evaluation",
-    "mine_pairs": "bitext.mining",
-    "mix_models": "lm.mixing",
-    "Translator": "translator.translator",
+    "expected_utilities": "consensus.selection",
     "export_moses": "translator.moses_export",
     "extract_moses_tables": "translator.moses_export",
-    "show_progress": "core.progress",
     "import_moses": "translator.moses_import",
+    "learn_voting": "consensus.combination",
     "load": "translator.translator",
+    "mine_pairs": "bitext.mining",
+    "mix_models": "lm.mixing",
+    "serve": "editor.launch",
+    "show_progress": "core.progress",
+    "symmetrize": "align.symmetrize",
     "train": "translator.training",
     "train_ensemble": "translator.ensemble.training",
     "train_rescorer": "translator.neural.rescoring",
