@@ -136,7 +136,7 @@ def mine(part, folder):
         among = "other debates" if same_debates else "Common Voice"
         files = write(folder / "fr", source), write(folder / "en", target)
         for size in (0, 20_000, len(known)):
-            options = ["--seed", write(folder / "seed.tsv", known[:size])] if size else []
+            options = ["--known", write(folder / "seed.tsv", known[:size])] if size else []
             took = run(*DRAGOMAN, "corpus", "mine", *files, *options, stdout=folder / "out")
             found = set(map(tuple, rows(folder / "out")))
             result = f1(found, truth) if needles else f"{len(found)} found"

@@ -205,7 +205,7 @@ def test_symmetrize_and_score():
 
 def test_show(invented):
     assert run("links show gold source target --line 2").count("■") == len(invented[2][1])
-    run("links show gold source target --image pair.svg")
+    run("links show gold source target --plot pair.svg")
     assert "<svg" in Path("pair.svg").read_text()
     with pytest.raises(DragomanError, match="no line 401"):
         run("links show gold source target --line 401")

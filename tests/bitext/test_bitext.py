@@ -176,7 +176,7 @@ def test_align_paragraphs(cli, tmp_path):
 def test_mine_from_the_command_line(cli, tmp_path):
     files = write(tmp_path / "fr", FRENCH[:60]), write(tmp_path / "en", ENGLISH[30:90])
     seed = write(tmp_path / "seed.tsv", map("\t".join, PAIRS[100:]))
-    rows = cli("corpus", "mine", *files, "--seed", seed, "--details").stdout.splitlines()
+    rows = cli("corpus", "mine", *files, "--known", seed, "--details").stdout.splitlines()
     numbers = [tuple(map(int, row.split("\t")[2:4])) for row in rows]
     assert sum(source == target + 30 for source, target in numbers) > 24
 

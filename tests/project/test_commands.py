@@ -60,7 +60,7 @@ def test_memories_merge_reverse_and_are_searched(tmp_path, cli):
     files = [tmp_path / "a.tmx", tmp_path / "b.tsv"]
     merged = cli("memory", "merge", *files)
     assert "Removed 1 duplicates" in merged.stderr
-    back = cli("memory", "reverse", "-", "--from", "tmx", "--tsv", stdin=merged.stdout)
+    back = cli("memory", "reverse", "-", "--format", "tmx", "--tsv", stdin=merged.stdout)
     assert back.stdout == "Nimm 2 Pillen.\tTake 2 pills.\nZu\tShut\nZu\tClosed\n"
     assert "several translations: 1, such as 'Zu'" in back.stderr
     found = cli("memory", "search", *files, stdin="Take 3 pills.\n").stdout

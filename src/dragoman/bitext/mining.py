@@ -53,7 +53,7 @@ class MinedPair(NamedTuple):
 def mine_pairs(
     source: Iterable[str],
     target: Iterable[str],
-    seed: Iterable[Sequence[str]] = (),
+    known: Iterable[Sequence[str]] = (),
     *,
     min_confidence: float = MIN_CONFIDENCE,
     threads: int | None = None,
@@ -61,11 +61,11 @@ def mine_pairs(
     """The pairs of sentences that translate each other, in the order of the source.
 
     Args:
-        seed: Known pairs, to learn a lexicon from. Without any, the search starts from the names,
+        known: Pairs to learn a lexicon from. Without any, the search starts from the names,
             numbers and words that the two languages spell alike.
         min_confidence: Higher gives fewer, surer pairs.
     """
-    texts, known = (listed(source), listed(target)), ParallelText.from_pairs(seed)
+    texts, seed = (listed(source), listed(target)), ParallelText.from_pairs(known)
     if not 0 <= min_confidence <= 1:
         raise DragomanError(f"the confidence cannot be {min_confidence}; give a number from 0 to 1")
     if max(map(len, texts)) > MAX_SENTENCES:
@@ -74,7 +74,7 @@ def mine_pairs(
         )
     found = []
     with stage("Mining", _ROUNDS) as advance:
-        miner = Miner(texts, known, threads)
+        miner = Miner(texts, seed, threads)
         for pairs, features in miner.rounds():
             found = [
                 MinedPair(texts[0][i].strip(), texts[1][j].strip(), i, j, confidence)
@@ -90,7 +90,7 @@ def mine_pairs(
             "So few may be chance likenesses; read them before you use them.%s",
             len(found),
             *map(len, miner.lines),
-            "" if known.sources else " Known pairs, given with --seed, would help to find more.",
+            "" if seed.sources else " Known pairs, given with --known, would help to find more.",
         )
     return found
 

@@ -17,7 +17,7 @@ from dragoman.align.settings import (
     ModelName,
     Training,
 )
-from dragoman.cli.options import Encoding, Memory, Output, Scheduler, Threads
+from dragoman.cli.options import Encoding, Memory, Output, Scheduler, Threads, one_of
 from dragoman.core.errors import DragomanError
 
 log = logging.getLogger(__name__)
@@ -30,10 +30,9 @@ def _file(help: str) -> Any:
 def _setting(name: str, help: str, choices: Any = None, metavar: str = "N") -> Any:
     """An option that is None unless given, so that a loaded aligner can keep its own value."""
     default = getattr(DEFAULT_TRAINING, name, getattr(DEFAULT_DECODING, name, None))
-    listed = f": {', '.join(get_args(choices))}" if choices else ""
-    return typer.Option(
-        help=f"{help}{listed}. [default: {default}]", metavar="NAME" if choices else metavar
-    )
+    if choices:
+        return one_of(get_args(choices), help, str(default))
+    return typer.Option(help=f"{help}. [default: {default}]", metavar=metavar)
 
 
 def _switch(names: str, help: str) -> Any:

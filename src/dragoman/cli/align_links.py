@@ -6,7 +6,7 @@ from typing import Annotated, cast, get_args
 import typer
 
 from dragoman.align.settings import Heuristic
-from dragoman.cli.options import Encoding, Json, Output, Threads
+from dragoman.cli.options import Encoding, Json, Output, Threads, one_of
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import write_lines
 
@@ -20,9 +20,7 @@ Links = Annotated[str, typer.Argument(help="A line of i-j for each pair.", metav
 def symmetrize(
     forward: Annotated[str, typer.Argument(help="The links of one direction.")],
     reverse: Annotated[str, typer.Argument(help="Those of the other, also source first.")],
-    heuristic: Annotated[
-        str, typer.Option(help=f"One of {', '.join(get_args(Heuristic))}.", metavar="NAME")
-    ] = "grow-diag-final-and",
+    heuristic: Annotated[str, one_of(get_args(Heuristic), "How to merge")] = "grow-diag-final-and",
     one_based: OneBased = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
@@ -88,9 +86,11 @@ def score(
 def show(
     links: Links,
     source: Annotated[str, typer.Argument(help="The text, as for align.", metavar="SOURCE_FILE")],
-    target: Annotated[str | None, typer.Argument(metavar="TARGET_FILE")] = None,
+    target: Annotated[
+        str | None, typer.Argument(help="Its translation.", metavar="TARGET_FILE")
+    ] = None,
     line: Annotated[int, typer.Option(help="The pair to show, from 1.", metavar="N")] = 1,
-    image: Annotated[
+    plot: Annotated[
         str | None, typer.Option(help="Draw it in a .png, .svg or .pdf instead.", metavar="FILE")
     ] = None,
     one_based: OneBased = False,
@@ -108,7 +108,7 @@ def show(
     if not 1 <= line <= len(alignments):
         raise DragomanError(f"there is no line {line}; choose from 1 to {len(alignments):,}", links)
     pair = AlignedPair(sources[line - 1], targets[line - 1], alignments[line - 1])
-    if image:
-        pair.save_image(image)
+    if plot:
+        pair.save_image(plot)
     else:
         write_lines("-", [str(pair)])

@@ -27,6 +27,7 @@ from dragoman.cli import (
     train,
     translate,
 )
+from dragoman.cli.help_pages import lay_out_help
 from dragoman.core.progress import show_progress
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -55,6 +56,7 @@ app.add_typer(langid.app, name="langid")
 app.add_typer(search.app, name="search")
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(cache.app, name="cache")
+lay_out_help(app)
 
 
 def _print_version(asked: bool) -> None:
@@ -71,5 +73,8 @@ def _start(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Statistical machine translation. New here? Run: dragoman demo"""
+    """Statistical machine translation. New here? Run: dragoman demo
+
+    Each command's --help has examples, and `demo --files FOLDER` writes text to try them on.
+    """
     show_progress(not quiet)

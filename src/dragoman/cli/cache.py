@@ -9,11 +9,11 @@ app = typer.Typer(no_args_is_help=True, help="Manage the code compiled for this 
 
 @app.command()
 def path() -> None:
-    """Print the folder that holds it."""
+    """Print the folder that holds the compiled code."""
     print(cache_folder())
 
 
 @app.command()
 def clear() -> None:
-    """Delete it; it is compiled again when next needed."""
+    """Delete the compiled code, which is compiled again when next needed."""
     clear_cache()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Output, Threads
+from dragoman.cli.options import Encoding, Output, Threads, one_of
 from dragoman.core.errors import DragomanError
 
 _LINE_BREAKS = re.compile(r"(\r?\n)+")
@@ -42,9 +42,7 @@ def combine(
     splice: Annotated[
         bool, typer.Option(help="With learned weights, join parts of several candidates.")
     ] = True,
-    utility: Annotated[
-        str, typer.Option(help="What measures agreement: bleu or chrf.", metavar="NAME")
-    ] = "bleu",
+    utility: Annotated[str, one_of(["bleu", "chrf"], "What measures agreement")] = "bleu",
     pairwise: Annotated[
         bool | None,
         typer.Option(
@@ -57,7 +55,7 @@ def combine(
     ] = 1.0,
     format: Annotated[
         str | None,
-        typer.Option(help="lines, nbest or jsonl. [default: by name and content]", metavar="NAME"),
+        one_of(["lines", "nbest", "jsonl"], "Of the files", "by name and content"),
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Write JSON strings, which keep line breaks.")
@@ -66,10 +64,7 @@ def combine(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Write the consensus of several systems, or of one system's samples. Needs no model.
-
-    Example: dragoman combine one.en two.en three.en
-    """
+    """Write the consensus of several systems, or of one system's samples. Needs no model."""
     from dragoman.consensus import combination
     from dragoman.consensus.voting import Voting
     from dragoman.core.input import read_lines

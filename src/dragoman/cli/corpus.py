@@ -84,7 +84,7 @@ def align(
 def mine(
     source_text: SourceText,
     target_text: TargetText,
-    seed: Annotated[
+    known: Annotated[
         list[str] | None,
         typer.Option(
             help="Known pairs, as `train` takes them; repeat for two files.", metavar="CORPUS"
@@ -112,11 +112,11 @@ def mine(
     texts = read_sentences(source_text, encoding), read_sentences(target_text, encoding)
     if split:
         (texts,) = _sentences([texts], (source, target))
-    known: Iterable[tuple[str, str]] = ()
-    if seed:
-        text = parallel_text(seed, languages_of(texts, (source, target)), encoding)
-        known = zip(text.sources, text.targets)
-    found = mine_pairs(*texts, known, min_confidence=min_confidence, threads=threads)
+    pairs: Iterable[tuple[str, str]] = ()
+    if known:
+        text = parallel_text(known, languages_of(texts, (source, target)), encoding)
+        pairs = zip(text.sources, text.targets)
+    found = mine_pairs(*texts, pairs, min_confidence=min_confidence, threads=threads)
     rows = [
         (*pair[:2], _numbers(pair[2:3]), _numbers(pair[3:4]), f"{pair.confidence:.3f}")
         for pair in found
@@ -143,7 +143,10 @@ def clean(
         ),
     ] = None,
     threshold: Annotated[
-        float, typer.Option(help="Least log odds of being a translation; higher is stricter.")
+        float,
+        typer.Option(
+            help="Least log odds of being a translation; higher is stricter.", metavar="X"
+        ),
     ] = THRESHOLD,
     encoding: Encoding = "utf-8",
     threads: Threads = None,

@@ -11,12 +11,13 @@ import typer
 
 from dragoman.cli.edit import Browser, Port
 from dragoman.cli.edit import edit as edit_project
+from dragoman.cli.sample_files import SAMPLE, write_sample
+from dragoman.core.errors import DragomanError
 from dragoman.core.output import write_lines
 
 if TYPE_CHECKING:
     from dragoman.translator.explanation import Translation
 
-SAMPLE = Path(__file__).parents[1] / "sample"
 _SENTENCES_SHOWN = 6
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,19 @@ def demo(
     edit: Annotated[
         bool, typer.Option("--edit", help="Open a sample project in the editor instead.")
     ] = False,
+    files: Annotated[
+        Path | None,
+        typer.Option(help="Write the sample here instead, to try commands on.", metavar="FOLDER"),
+    ] = None,
     port: Port = None,
     browser: Browser = True,
 ) -> None:
     """Train on a small bundled sample, and translate with the result."""
-    if edit:
+    if edit and files:
+        raise DragomanError("choose one of --edit and --files")
+    if files:
+        log.info("Written to %s: %s", files, " ".join(write_sample(files)))
+    elif edit:
         _edit_sample(port, browser)
     else:
         _translate_sample()
@@ -74,9 +83,9 @@ def _translate_sample() -> None:
         "",
         f"On all {len(translations)} sentences: BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}",
         "",
-        "Next, with your own line-aligned files:",
-        "  dragoman train text.fr text.en --source fr --target en --output my-model",
-        "  dragoman translate my-model new.fr",
+        "Next, with your own line-aligned files, or those from `dragoman demo --files .`:",
+        "  dragoman train text.fr text.en --source fr --target en --output fr-en",
+        "  dragoman translate fr-en test.fr",
         "Or try the translator's editor:",
         "  dragoman demo --edit",
     ]

@@ -14,7 +14,12 @@ _THREAD_TURN_SECONDS = 0.001
 
 Port = Annotated[
     int | None,
-    typer.Option(help="0 takes any free one. [default: the usual one, if free]", min=0, max=65535),
+    typer.Option(
+        help="0 takes any free one. [default: the usual one, if free]",
+        min=0,
+        max=65535,
+        metavar="N",
+    ),
 ]
 Browser = Annotated[bool, typer.Option(help="Open the page in the default browser.")]
 
@@ -23,7 +28,7 @@ def edit(
     folder: Folder,
     model: Annotated[
         Path | None,
-        typer.Option("--model", help="[default: the project's, if it has one]", metavar="MODEL"),
+        typer.Option("--model", help="To suggest with. [default: the project's]", metavar="MODEL"),
     ] = None,
     port: Port = None,
     browser: Browser = True,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Output
+from dragoman.cli.options import Encoding, Json, Output, one_of
 
 if TYPE_CHECKING:
     from dragoman.metrics.evaluation import Evaluation
@@ -31,7 +31,7 @@ def evaluate(
     ] = False,
     tokenize: Annotated[
         str,
-        typer.Option(help="How BLEU splits words: 13a, intl, zh, char or none.", metavar="NAME"),
+        one_of(["13a", "intl", "zh", "char", "none"], "How BLEU splits words"),
     ] = "13a",
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
     as_json: Json = False,

@@ -34,7 +34,7 @@ Prior = Annotated[
 
 @app.command()
 def detect(
-    file: Annotated[str, typer.Argument(help="A text on each line.", metavar="[FILE]")] = "-",
+    file: Annotated[str, typer.Argument(help="A text on each line.", metavar="FILE")] = "-",
     model: Model = None,
     method: Annotated[Method, typer.Option(help="How to decide.")] = Method.COMBINED,
     languages: Languages = None,

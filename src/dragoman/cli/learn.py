@@ -21,7 +21,7 @@ def learn(
         list[str] | None,
         typer.Argument(
             help="Two line-aligned files, TSV, 'a ||| b' lines, TMX, XLIFF or PO.",
-            metavar="[FILE]...",
+            metavar="FILE...",
         ),
     ] = None,
     pair: Annotated[
@@ -40,10 +40,7 @@ def learn(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Teach a model corrections, with no retraining; or list or undo them.
-
-    Example: dragoman learn fr-en --pair "Le chat dort." "The cat is asleep."
-    """
+    """Teach a model corrections, with no retraining; or list or undo them."""
     from dragoman.formats.parallel import parallel_text
     from dragoman.translator.learning.lessons import usable_pairs
     from dragoman.translator.translator import load

@@ -34,7 +34,7 @@ class Base(StrEnum):
 
 
 LogBase = Annotated[Base, typer.Option(help="Base of the logarithms.")]
-Start = Annotated[str, typer.Argument(help="The start of a sentence.", metavar="[START]")]
+Start = Annotated[str, typer.Argument(help="The start of a sentence.", metavar="START")]
 
 
 def perplexity(

@@ -33,7 +33,7 @@ Target = Annotated[
     str, typer.Option(help="Target language. [default: the first file's]", metavar="CODE")
 ]
 Kind = Annotated[
-    Form | None, typer.Option("--from", help="Format of the memories. [default: by their names]")
+    Form | None, typer.Option("--format", help="Of the memories. [default: by their names]")
 ]
 Top = Annotated[int, typer.Option(min=1, help="Most results to show.", metavar="N")]
 Tsv = Annotated[
@@ -45,7 +45,8 @@ Tsv = Annotated[
 def search(
     memories: Files,
     text: Annotated[
-        list[str] | None, typer.Option(help="A sentence to look up; repeat for several.")
+        list[str] | None,
+        typer.Option(help="A sentence to look up; repeat for several.", metavar="TEXT"),
     ] = None,
     queries: Annotated[
         str, typer.Option(help="Sentences, one a line, if there is no --text.", metavar="FILE")
@@ -53,7 +54,9 @@ def search(
     source: Source = "",
     target: Target = "",
     top: Top = 5,
-    minimum: Annotated[int, typer.Option(min=1, max=100, help="Lowest score to show.")] = 30,
+    minimum: Annotated[
+        int, typer.Option(min=1, max=100, help="Lowest score to show.", metavar="N")
+    ] = 30,
     as_json: Json = False,
     kind: Kind = None,
     output: Output = "-",
@@ -105,7 +108,7 @@ def concordance(
         from dragoman.translator.translator import load
 
         link = word_linker(load(model))
-    hits = memory.concordance(text, in_target=in_target, limit=top, link=link)
+    hits = memory.concordance(text, in_target=in_target, top=top, link=link)
     if not hits:
         print(f"Nothing in the memory has {text!r}.", file=sys.stderr)
     rows = [

@@ -14,7 +14,7 @@ Folder = Annotated[str, typer.Option("--output", "-o", help="Folder to write.", 
 
 @app.command("import")
 def import_model(
-    ini: Annotated[str, typer.Argument(metavar="MOSES_INI")],
+    ini: Annotated[str, typer.Argument(help="Moses's configuration.", metavar="MOSES_INI")],
     output: Folder,
     source: Annotated[str, typer.Option(help="Language to translate from.", metavar="CODE")] = "",
     target: Annotated[str, typer.Option(help="Language to translate into.", metavar="CODE")] = "",
@@ -49,9 +49,11 @@ def export_model(
 
 @app.command()
 def extract(
-    source: Annotated[str, typer.Argument(metavar="SOURCE_FILE")],
-    target: Annotated[str, typer.Argument(metavar="TARGET_FILE")],
-    links: Annotated[str, typer.Argument(metavar="LINKS_FILE")],
+    source: Annotated[str, typer.Argument(help="Tokenised sentences.", metavar="SOURCE_FILE")],
+    target: Annotated[str, typer.Argument(help="Their translations.", metavar="TARGET_FILE")],
+    links: Annotated[
+        str, typer.Argument(help="A line of i-j for each pair.", metavar="LINKS_FILE")
+    ],
     output: Folder,
     phrase_length: Annotated[int, typer.Option(help="The most words a side.", metavar="N")] = 7,
     encoding: Encoding = "utf-8",

@@ -1,8 +1,20 @@
 """Options that mean the same in every command."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
+
+
+def one_of(names: Iterable[str], help: str, default: str = "") -> Any:
+    """An option whose values the help lists and the shell completes. The library checks them."""
+    *others, last = listed = list(names)
+    return typer.Option(
+        help=f"{help}: {', '.join(others)} or {last}." + f" [default: {default}]" * bool(default),
+        metavar="NAME",
+        autocompletion=lambda: listed,
+    )
+
 
 Threads = Annotated[
     int | None,
@@ -14,7 +26,7 @@ Output = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 File = Annotated[
-    str, typer.Argument(help="A sentence a line; - is standard input.", metavar="[FILE]")
+    str, typer.Argument(help="A sentence a line; - is standard input.", metavar="FILE")
 ]
 Model = Annotated[str, typer.Argument(help="A folder written by `train`.", metavar="MODEL")]
 Lessons = Annotated[

@@ -57,7 +57,8 @@ def status(folder: Folder, as_json: Json = False) -> None:
 def show(
     folder: Folder,
     numbers: Annotated[
-        list[int] | None, typer.Argument(help="Segments to show with their matches and terms.")
+        list[int] | None,
+        typer.Argument(help="Segments to show with their matches and terms.", metavar="NUMBER..."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -85,7 +86,7 @@ def confirm(
     folder: Folder,
     number: Annotated[int, typer.Argument(help="The segment, as `show` numbers it.")],
     translation: Annotated[
-        str | None, typer.Argument(help="[default: the segment's draft]")
+        str | None, typer.Argument(help="Its translation. [default: its draft]")
     ] = None,
     only_here: Annotated[
         bool, typer.Option("--only-here", help="Leave its repetitions as they are.")
@@ -111,7 +112,7 @@ def train(folder: Folder, threads: Threads = None) -> None:
 def pretranslate(
     folder: Folder,
     model: Annotated[
-        Path | None, typer.Option(help="[default: the project's, if it has one]", metavar="MODEL")
+        Path | None, typer.Option(help="To draft with. [default: the project's]", metavar="MODEL")
     ] = None,
     again: Annotated[
         bool, typer.Option("--again", help="Replace earlier drafts, unless they were typed.")
@@ -155,6 +156,8 @@ def generate(
 
     with _open(folder) as project:
         paths = project.generate(drafts=drafts)
+        if not project.files:
+            log.warning("There are no documents; put some in %s", project.settings.sources)
         log.info("Files written to %s: %d", project.settings.targets, len(paths))
         if copied := [file.name for file in project.files if file.document is None]:
             log.info(

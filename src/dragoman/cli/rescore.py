@@ -32,10 +32,7 @@ def rescore(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Tune a neural model to rescore another's best translations, and save the two as one.
-
-    Example: dragoman rescore phrase neural --dev dev.fr dev.en --output both
-    """
+    """Tune a neural model to rescore another's best translations, and save the two as one."""
     from dragoman.translator.neural.rescoring import train_rescorer
     from dragoman.translator.tuning import Objective
 

@@ -60,11 +60,12 @@ def index(
 def query(
     index: IndexFile,
     text: Annotated[
-        str | None, typer.Argument(help='Words, and "quoted phrases".', metavar="[QUERY]")
+        str | None, typer.Argument(help='Words, and "quoted phrases".', metavar="QUERY")
     ] = None,
     queries: QueriesFile = None,
     top: Annotated[
-        int | None, typer.Option(help="[default: 10, or 1000 with --queries]", metavar="N")
+        int | None,
+        typer.Option(help="Most documents. [default: 10, or 1000 with --queries]", metavar="N"),
     ] = None,
     model: RankingModel = Model.COMBINED,
     feedback: Annotated[
@@ -81,10 +82,11 @@ def query(
         str | None,
         typer.Option(help="Translate queries into the documents' language.", metavar="MODEL"),
     ] = None,
-    k1: Annotated[float, typer.Option(help="BM25's saturation.")] = Ranker.k1,
-    b: Annotated[float, typer.Option(help="BM25's length normalisation.")] = Ranker.b,
+    k1: Annotated[float, typer.Option(help="BM25's saturation.", metavar="X")] = Ranker.k1,
+    b: Annotated[float, typer.Option(help="BM25's length normalisation.", metavar="X")] = Ranker.b,
     mu: Annotated[
-        float | None, typer.Option(help="Dirichlet prior. [default: 3 mean document lengths]")
+        float | None,
+        typer.Option(help="Dirichlet prior. [default: 3 mean document lengths]", metavar="X"),
     ] = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",

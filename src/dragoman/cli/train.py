@@ -1,4 +1,4 @@
-"""`dragoman train` and `dragoman tune`."""
+"""`dragoman train`, `dragoman tune` and `dragoman ensemble`."""
 
 import logging
 import shlex
@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Memory, Model, Scheduler, Threads
+from dragoman.cli.options import Encoding, Memory, Model, Scheduler, Threads, one_of
 from dragoman.core.errors import DragomanError
 
-Method = Annotated[str, typer.Option(help="How to tune: mira or mert.", metavar="NAME")]
-Metric = Annotated[str, typer.Option(help="What to tune for: bleu or chrf.", metavar="NAME")]
+Method = Annotated[str, one_of(["mira", "mert"], "How to tune")]
+Metric = Annotated[str, one_of(["bleu", "chrf"], "What to tune for")]
 _DEV = typer.Option(help="Line-aligned text to tune on.", metavar="SOURCE_FILE TARGET_FILE")
 
 log = logging.getLogger(__name__)
@@ -32,9 +32,7 @@ def train(
         str, typer.Option("--output", "-o", help="Folder to write.", metavar="MODEL")
     ],
     dev: Annotated[tuple[str, str] | None, _DEV] = None,
-    model: Annotated[
-        str, typer.Option(help="phrase, hiero, word or neural.", metavar="KIND")
-    ] = "phrase",
+    model: Annotated[str, one_of(["phrase", "hiero", "word", "neural"], "The kind")] = "phrase",
     max_minutes: Annotated[
         float | None, typer.Option(help="The longest that a neural model may train.", metavar="N")
     ] = None,
@@ -58,10 +56,7 @@ def train(
     memory: Memory = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train a translator from parallel text. Run again, an interrupted command resumes.
-
-    Example: dragoman train text.fr text.en --source fr --target en --output fr-en
-    """
+    """Train a translator from parallel text. Run again, an interrupted command resumes."""
     from dragoman.rules.build import Extraction
     from dragoman.translator import training
     from dragoman.translator.recipe import Recipe
@@ -102,10 +97,7 @@ def tune(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Tune a saved model's weights and decision rules on dev text.
-
-    Example: dragoman tune fr-en --dev dev.fr dev.en
-    """
+    """Tune a saved model's weights and decision rules on dev text."""
     from dragoman.translator.storage import check_destination, save_manifest
     from dragoman.translator.translator import load
 
@@ -138,10 +130,7 @@ def ensemble(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Tune several models to translate together, and save them as one.
-
-    Example: dragoman ensemble phrase hiero --dev dev.fr dev.en --output both
-    """
+    """Tune several models to translate together, and save them as one."""
     from dragoman.translator.ensemble.training import train_ensemble
     from dragoman.translator.tuning import Objective
 

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dragoman.cli.options import Encoding, File, Lessons, Memory, Model, Output, Scheduler, Threads
+from dragoman.cli.options import (
+    Encoding,
+    File,
+    Lessons,
+    Memory,
+    Model,
+    Output,
+    Scheduler,
+    Threads,
+    one_of,
+)
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_lines
 from dragoman.core.output import open_output
@@ -17,6 +27,7 @@ if TYPE_CHECKING:
     from dragoman.translator.translator import Translator
 
 _RIVALS_SHOWN = 3
+_RULES = ("viterbi", "mbr", "consensus", "lattice-mbr", "variational")
 
 Beam = Annotated[int | None, typer.Option(help="Hypotheses scored for each word.", metavar="N")]
 Budget = Annotated[
@@ -60,11 +71,7 @@ def translate(
     ] = None,
     decision: Annotated[
         str | None,
-        typer.Option(
-            help="How to choose: viterbi, mbr, consensus, lattice-mbr or variational. "
-            "[default: the model's]",
-            metavar="RULE",
-        ),
+        one_of(_RULES, "How to choose", "the model's"),
     ] = None,
     beam: Beam = None,
     distortion_limit: Annotated[
@@ -80,16 +87,17 @@ def translate(
     memory: Memory = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Translate raw text, a line for each line.
-
-    Example: echo "Bonjour !" | dragoman translate fr-en
-    """
+    """Translate raw text, a line for each line."""
     from dragoman.core.budget import memory_budget
     from dragoman.core.resources import open_workers
     from dragoman.formats.terms import read_terms
 
     if sum([explain, links, bool(prefixes), bool(nbest or as_json)]) > 1:
         raise DragomanError("choose one of --explain, --links, --prefixes and --nbest or --json")
+    if file.lower().endswith((".docx", ".docm")):
+        raise DragomanError(
+            "a Word file is translated in a project; see: dragoman project new --help", file
+        )
     if prefixes and scheduler:
         raise DragomanError("--prefixes does not run on a cluster; leave out --scheduler")
     search = {"beam": beam, "distortion_limit": distortion_limit, "exact": exact or None}
@@ -131,7 +139,9 @@ def search_errors(
     beam: Annotated[
         list[int] | None, typer.Option(help="A beam to check. Repeatable.", metavar="N")
     ] = None,
-    longest: Annotated[int, typer.Option(help="Skip longer sentences.", metavar="WORDS")] = 8,
+    max_length: Annotated[
+        int, typer.Option(help="Skip sentences with more tokens.", metavar="N")
+    ] = 8,
     budget: Budget = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
@@ -139,7 +149,7 @@ def search_errors(
     """Count how often the beam misses the best translation, which A* finds."""
     translator = _load(model, None, budget=budget)
     report = translator.search_errors(
-        read_lines(file, encoding), beam or (), longest=longest, threads=threads
+        read_lines(file, encoding), beam or (), max_length=max_length, threads=threads
     )
     print(report)
 

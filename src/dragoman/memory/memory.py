@@ -160,29 +160,29 @@ class Memory:
                 id = self._earlier[id]
         return sorted(found, key=lambda entry: entry.penalty)
 
-    def matches(self, source: str, limit: int = MATCHES, minimum: int = MINIMUM) -> list[Match]:
+    def matches(self, source: str, top: int = MATCHES, minimum: int = MINIMUM) -> list[Match]:
         """The closest entries whose stem or word score reaches `minimum`, without repeated pairs.
 
         Identical sources without a penalty come first; then the order is by the three scores.
         """
-        if limit < 1 or not 1 <= minimum <= 100:
+        if top < 1 or not 1 <= minimum <= 100:
             raise DragomanError("ask for at least one match, with a minimum from 1 to 100")
         language = self.languages[0]
         with self._lock:
             exact = [entry for entry in self.exact(source) if not entry.penalty]
             best = scores(source, source, language) if exact else Scores(0, 0, 0)
-            index, asked = self.prepare(), limit
+            index, asked = self.prepare(), top
             while True:
                 ranked = index.search(source, min(asked, len(index) + 1), minimum)
                 found: dict[tuple[str, str], tuple[Entry, Scores]] = {}
                 for id, percents in [(entry.id, best) for entry in exact] + ranked:
                     found.setdefault(self._entries[id].unit[:2], (self._entries[id], percents))
-                if len(found) >= limit or len(ranked) < asked:
-                    return [Match(source, *pair, language) for pair in found.values()][:limit]
+                if len(found) >= top or len(ranked) < asked:
+                    return [Match(source, *pair, language) for pair in found.values()][:top]
                 asked *= 4
 
     def concordance(
-        self, text: str, *, in_target: bool = False, limit: int = 20, link: LinkWords | None = None
+        self, text: str, *, in_target: bool = False, top: int = 20, link: LinkWords | None = None
     ) -> list[Hit]:
         """The latest pairs with `text` on one side, ignoring case, tags and spacing.
 
@@ -195,7 +195,7 @@ class Memory:
             side += [folded(entry.unit[:2][in_target]) for entry in self._entries[len(side) :]]
             for id in range(len(side) - 1, -1, -1) if wanted else ():
                 if wanted in side[id] and id not in self._removed:
-                    if len(found) >= limit:
+                    if len(found) >= top:
                         break
                     found.setdefault(self._entries[id].unit[:2], self._entries[id])
         return [hit(entry, wanted, in_target, link) for entry in found.values()]

@@ -84,8 +84,8 @@ class Project(Workspace):
                         self._remember(self.store.units)
             return memory
 
-    def matches(self, number: int, limit: int = MATCHES) -> list[Match]:
-        return self.memory.matches(self.segment(number).source, limit)
+    def matches(self, number: int, top: int = MATCHES) -> list[Match]:
+        return self.memory.matches(self.segment(number).source, top)
 
     def concordance(
         self, text: str, translator: "Translator | None" = None, **options: Any

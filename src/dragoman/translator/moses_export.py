@@ -91,14 +91,14 @@ def extract_moses_tables(
     target: StrPath,
     links: StrPath,
     folder: StrPath,
-    longest: int = 7,
+    phrase_length: int = 7,
     *,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> None:
     """Write Moses's tables, with its plain settings, from files of tokens and of word links."""
     _check_new(folder)
-    plain = Extraction(longest, reliability=False, prune=False)
+    plain = Extraction(phrase_length, reliability=False, prune=False)
     text = ParallelText(read_sides(source, target, encoding))
     sides = [
         corpus_from_lines(lines, threads).map_words(unescape)

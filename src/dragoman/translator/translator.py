@@ -306,16 +306,16 @@ class Translator:
         sentences: Iterable[str],
         beams: Sequence[int] = (),
         *,
-        longest: int = 8,
+        max_length: int = 8,
         threads: int | None = None,
     ) -> SearchErrors:
-        """How often each beam misses the best score, on sentences of up to `longest` tokens."""
+        """How often each beam misses the best score, on sentences of up to `max_length` tokens."""
         sources = [
             sentence.source for batch in self._batches(sentences, None) for sentence in batch
         ]
         decoder = only_decoder(self.decoder, "search exactly")
         beams = beams or sorted({10, decoder.search.beam, 1000})
-        return count_search_errors(decoder, sources, beams, longest, threads)
+        return count_search_errors(decoder, sources, beams, max_length, threads)
 
     @cached_property
     def _stand_ins(self) -> StandIns:
