@@ -4,10 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from clusters import Loopback
 from hypothesis import settings
 
 import dragoman
+from dragoman.cli.app import app
 
 # No deadline: a first call compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -88,3 +90,36 @@ def model_folder(translator, tmp_path_factory):
 def hiero(sample):
     """The hierarchical model of the sample."""
     return dragoman.train(sample["train"], "fr", "en", model="hiero")
+
+
+@pytest.fixture(scope="session")
+def hansard(sample, tmp_path_factory):
+    """The bundled sample, laid out as the assignment's folder."""
+    folder = tmp_path_factory.mktemp("hansard")
+    train, test = sample["train"], sample["test"]
+    parts = {
+        "Training/b": train[400:],
+        "Training/a": train[:400],
+        "Testing/c": test[10:],
+        "Testing/Task5": test[:10],
+    }
+    for name, pairs in parts.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        for ending, lines in zip("fe", zip(*pairs)):
+            (folder / f"{name}.{ending}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    second = "".join(f"Well, {english}\n" for _, english in test[:10])
+    (folder / "Testing/Task5.google.e").write_text(second, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def commands():
+    """Every command, by the words that follow `dragoman`."""
+
+    def below(command, words):
+        if not hasattr(command, "commands"):
+            yield " ".join(words), command
+        for word, each in getattr(command, "commands", {}).items():
+            yield from below(each, [*words, word])
+
+    return dict(below(typer.main.get_command(app), []))
