@@ -22,9 +22,11 @@ ROOT = Path(__file__).parents[1]
 NOT_RUN = {"architecture", "neural", "performance", "scaling"}
 PAGES = [ROOT / "README.md", *(p for p in sorted(ROOT.glob("docs/*.md")) if p.stem not in NOT_RUN)]
 
+QUICKER = {"ensemble": ["--rounds", "0"], "rescore": ["--candidates", "2"]}
+
 
 class Shell:
-    """As much of one as the examples use, in this process. Servers answer without a socket."""
+    """As much of one as the examples use, in this process. `curl` calls the last server's app."""
 
     def __init__(self, patch):
         self.served = None
@@ -44,6 +46,7 @@ class Shell:
             Path(destination).write_text(text, encoding="utf-8")
 
     def dragoman(self, arguments, text):
+        arguments += QUICKER.get(arguments[0], [])
         result = CliRunner().invoke(app, ["--quiet", *arguments], text, catch_exceptions=False)
         assert result.exit_code == 0, f"{shlex.join(arguments)}\n{result.output}"
         return result.stdout
@@ -109,7 +112,7 @@ def test_the_example_of_rescoring_works(shell, worked, sample):
     with chdir(worked):
         dragoman.train(sample["train"], "fr", "en", model=tiny, max_minutes=0.001, output="neural")
         for line in EXAMPLES["rescore"]:
-            shell.run(f"{line} --candidates 2")
+            shell.run(line)
         assert dragoman.load("rescored").translate("Le chien dort.").startswith("The dog")
 
 
