@@ -129,6 +129,10 @@ def test_the_sample_replaces_nothing(cli, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_a_word_file_is_sent_to_a_project(cli):
+    assert "project new" in cli("translate", "model", "letter.DOCX", status=1).stderr
+
+
 def blocks(page, language):
     fenced = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
     assert all(name in ("sh", "python", "text") for name, _ in fenced), "name each block's kind"

@@ -203,17 +203,20 @@ def _links(found: "Translation") -> str:
 
 
 def _explanation(found: "Translation") -> str:
+    from dragoman.translator.explanation import NOTHING
+
     def rows() -> Iterator[str]:
         yield f"{found.text}    (score {found.score:.2f})"
         rated = zip(found.target_tokens, found.confidences)
         yield f"  confidence: {', '.join(f'{token} {value:.2f}' for token, value in rated)}"
         for step in found.steps:
             span, branch = "{}-{}".format(*step.source_span), "|  " * step.depth
-            yield f"  {span:>7}  {branch}{step.source}  ->  {step.target}    ({step.score:.2f})"
+            rule = f"{step.source}  ->  {step.target or NOTHING}"
+            yield f"  {span:>7}  {branch}{rule}    ({step.score:.2f})"
             scores = (f"{name} {value:.2f}" for name, value in step.features.items() if value)
             yield f"{'':11}{branch}scores: {', '.join(scores)}"
-            if rivals := [f"{text} ({gain:+.2f})" for text, gain in step.rivals[:_RIVALS_SHOWN]]:
-                yield f"{'':11}{branch}rivals: {' | '.join(rivals)}"
+            if rivals := [f"{text or NOTHING} ({gain:+.2f})" for text, gain in step.rivals]:
+                yield f"{'':11}{branch}rivals: {' | '.join(rivals[:_RIVALS_SHOWN])}"
         yield ""
 
     return "\n".join(rows())

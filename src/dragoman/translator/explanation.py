@@ -15,6 +15,7 @@ from dragoman.translator.sentences import Sentence, Span
 from dragoman.translator.texts import Texts
 
 _RIVALS = 5
+NOTHING = "(nothing)"  # shown for a translation that drops its source
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,9 @@ class Translation:
         rows = (
             (
                 "│ " * step.depth + step.source,
-                step.target,
+                step.target or NOTHING,
                 f"{step.score:.2f}",
-                " | ".join(text for text, _ in step.rivals),
+                " | ".join(text or NOTHING for text, _ in step.rivals),
             )
             for step in self.steps
         )
