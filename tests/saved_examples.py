@@ -14,6 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import dragoman
 from dragoman import course
 from dragoman.search.phrase_weights import PhraseWeights
@@ -61,6 +63,19 @@ class Ensemble(Phrase):
     def write(self, folder):
         members = [_trained(kind, PAIRS[:3]) for kind in ("phrase", "hiero")]
         dragoman.train_ensemble(members, None, output=folder / "model")
+
+
+class Neural(Example):
+    """Too small to translate, but its answers follow from its weights."""
+
+    def write(self, folder):
+        recipe = dragoman.NeuralRecipe(width=8, layers=1, pieces=20)
+        dragoman.train(PAIRS, "fr", "en", model=recipe, output=folder / "model", max_minutes=0.05)
+
+    def ask(self, folder):
+        pytest.importorskip("torch")
+        found = dragoman.load(folder / "model").explain(FRENCH[0])
+        return found.text, round(found.score, 1)
 
 
 class Lessons(Example):

@@ -72,8 +72,8 @@ def test_a_copy_is_not_significantly_different():
         (GOOD, [FIRST, [*SECOND, "more"]], DragomanError, "40 hypotheses but 41 references"),
         ([], [], DragomanError, "no references"),
         ([], ["a"], DragomanError, "0 hypotheses"),
-        ("abc", ["a", "b", "c"], TypeError, "not as one string"),
-        (["a", "b", "c"], "abc", TypeError, "not as one string"),
+        ("abc", ["a", "b", "c"], TypeError, "not one string"),
+        (["a", "b", "c"], "abc", TypeError, "not one string"),
         ([["a"]], ["a"], TypeError, "list of strings"),
     ],
 )

@@ -15,9 +15,9 @@ from dragoman.align.linking import gather_links, link_block, link_passage
 from dragoman.align.model import Iteration, Model, TranslationTable, load_model, save_model
 from dragoman.align.settings import DEFAULT_DECODING, DEFAULT_TRAINING, Decoding, Training
 from dragoman.align.training import Dictionary, Trainer
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler, open_workers
-from dragoman.core.types import StrPath
 from dragoman.core.workers import Workers
 from dragoman.text.corpus import Corpus
 

@@ -9,8 +9,9 @@ import numpy as np
 from dragoman.align.link_files import format_links, read_links
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import open_output
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from, row_of_each_value, shards, value_positions
-from dragoman.core.types import Array, Flags, Ids, Longs, Singles, StrPath
+from dragoman.core.types import Array, Flags, Ids, Longs, Singles
 
 Link = tuple[int, int]
 

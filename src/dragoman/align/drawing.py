@@ -10,7 +10,7 @@ from dragoman.align.alignments import Link
 from dragoman.core.display import NO_MATH
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 _LONGEST_IMAGE_SIDE = 250
 _INCHES_PER_WORD = 0.25

@@ -14,9 +14,10 @@ from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_blocks
 from dragoman.core.output import open_output, write_lines
+from dragoman.core.paths import StrPath
 from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Longs, Singles, StrPath
+from dragoman.core.types import Longs, Singles
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.formats.terms import read_pair_list
 from dragoman.text.corpus import Corpus, CorpusBuilder

@@ -5,8 +5,9 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from
-from dragoman.core.types import Bytes, Flags, Ids, Longs, Singles, StrPath
+from dragoman.core.types import Bytes, Flags, Ids, Longs, Singles
 from dragoman.text.reading import NEWLINE, is_space
 
 POSITION_BITS = 20

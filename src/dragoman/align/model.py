@@ -13,9 +13,10 @@ from dragoman.align.settings import Decoding, Training
 from dragoman.align.spelling import Spellings, likeness
 from dragoman.align.words import Side
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, Stored, damaged, load_arrays, save_arrays
-from dragoman.core.types import Array, Ids, Singles, StrPath
+from dragoman.core.types import Array, Ids, Singles
 from dragoman.text.vocabulary import Vocabulary
 
 _FORMAT = Format("word aligner", 2)

@@ -6,7 +6,7 @@ from pathlib import Path
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.output import write_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.search.reading import files_under
 
 

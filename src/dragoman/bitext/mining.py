@@ -19,6 +19,7 @@ from dragoman.bitext.sides import Side
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import row_of_each_value, take_rows
+from dragoman.core.strings import listed
 from dragoman.core.types import Floats, Longs
 from dragoman.formats.parallel_text import ParallelText
 from dragoman.search.postings import Postings
@@ -26,7 +27,6 @@ from dragoman.search.scoring import TERM, Clauses, Collection
 from dragoman.search.settings import Model, Ranker
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
-from dragoman.text.lines import listed
 
 MAX_SENTENCES = 500_000  # on a side
 _CANDIDATES = 16

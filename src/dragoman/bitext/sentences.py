@@ -14,8 +14,8 @@ from dragoman.bitext.sides import Side
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from, row_of_each_value
+from dragoman.core.strings import listed
 from dragoman.core.types import Array, Floats, Longs
-from dragoman.text.lines import listed
 from dragoman.text.vocabulary import UNKNOWN
 
 MAX_SENTENCES = 500_000  # in one document

@@ -1,6 +1,5 @@
 """Sentences as the pair scorer sees them: crude stems, and lengths in characters."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 import regex
 
 from dragoman.core.ragged import offsets_from
+from dragoman.core.strings import normalized
 from dragoman.core.types import Floats
 from dragoman.search.analysis import WORD
 from dragoman.text.corpus import Corpus
@@ -25,7 +25,7 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, sentences: Sequence[str], threads: int | None = None) -> "Side":
         chunks = corpus_from_lines(sentences, threads)
-        chunks = chunks.map_words(lambda chunk: unicodedata.normalize("NFC", chunk))
+        chunks = chunks.map_words(lambda chunk: normalized("NFC", chunk))
         sizes = np.array(list(map(len, chunks.vocabulary.words)), np.int64)
         ends = offsets_from(sizes[chunks.tokens])[chunks.offsets]
         return cls(chunks.split_words(_stems), ends.astype(np.float64))
@@ -42,8 +42,8 @@ def plain_words(text: str) -> list[str]:
     ['l', 'ete', '2024', 'deja', '?']
     """
     if not text.isascii():
-        bare = unicodedata.normalize("NFKD", text).translate(_WITHOUT_ACCENTS)
-        text = unicodedata.normalize("NFC", bare)
+        bare = normalized("NFKD", text).translate(_WITHOUT_ACCENTS)
+        text = normalized("NFC", bare)
     elif text.isalnum():
         return [text.lower()]
     return _PIECE.findall(text.casefold())

@@ -19,6 +19,7 @@ from dragoman.consensus.voting import Voting
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from
+from dragoman.core.strings import not_a_string
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Longs
 from dragoman.text.reading import corpus_from_lines
@@ -120,9 +121,7 @@ class _Ballots:
 
 
 def _not_text(items: Iterable[Item]) -> Iterable[Item]:
-    if isinstance(items, str | bytes):
-        raise TypeError("expected a list with an item for each sentence, not one string")
-    return items
+    return not_a_string(items, "a list with an item for each sentence")
 
 
 def _scored(item: str | Sequence[str] | Sequence[tuple[str, float]]) -> list[tuple[str, float]]:

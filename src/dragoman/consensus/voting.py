@@ -8,9 +8,10 @@ import numpy as np
 from dragoman.consensus.poll import SUMMARIES, Poll
 from dragoman.consensus.regression import Claims, fit, sigmoid
 from dragoman.consensus.splicing import Words, spliced
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import sum_by
 from dragoman.core.storage import Format, load_arrays, save_arrays
-from dragoman.core.types import Floats, Ids, Longs, StrPath
+from dragoman.core.types import Floats, Ids, Longs
 from dragoman.metrics.scores import BLEU_ORDER
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Numbering, Vocabulary

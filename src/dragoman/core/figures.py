@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import atomic_file
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

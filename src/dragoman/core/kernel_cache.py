@@ -114,7 +114,7 @@ def _read_module(name: str) -> tuple[str, list[str]]:
 
 @cache
 def _announce_compiling() -> None:
-    log.warning("First run: compiling for this machine, which can take a minute. It happens once.")
+    log.warning("First run of this command: compiling for this machine, which can take a minute.")
 
 
 @cache

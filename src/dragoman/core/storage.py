@@ -22,7 +22,8 @@ from numpy.typing import DTypeLike
 from dragoman.core.errors import DragomanError
 from dragoman.core.mappings import releasable, release
 from dragoman.core.output import atomic_file
-from dragoman.core.types import Array, StrPath
+from dragoman.core.paths import StrPath
+from dragoman.core.types import Array
 
 Value = TypeVar("Value")
 

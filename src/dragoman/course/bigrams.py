@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.course.conversions import Conversions, Nested
 from dragoman.course.folders import export, read_language
 from dragoman.course.preprocessing import END, START

@@ -10,7 +10,7 @@ from pathlib import Path
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.output import atomic_file
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.course.preprocessing import ENGLISH, FRENCH, preprocess_lines, side_of
 from dragoman.formats.parallel import read_sides
 from dragoman.formats.parallel_text import ParallelText

@@ -1,13 +1,13 @@
 """The assignment's tokenisation."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import partial
 
 import regex
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.strings import normalized
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 
@@ -76,7 +76,7 @@ def _space_by_position(line: str) -> str:
 
 
 def _split(chunk: str, side: str) -> list[str]:
-    text = unicodedata.normalize("NFC", chunk).lower().replace("’", "'")
+    text = normalized("NFC", chunk).lower().replace("’", "'")
     if text.isalnum():
         return [text]
     text = _SEPARATE.sub(r" \g<0> ", text)

@@ -8,7 +8,8 @@ from dragoman.align.bitext import SkippedPairs
 from dragoman.align.settings import Training
 from dragoman.align.training import Trainer
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import Array, StrPath
+from dragoman.core.paths import StrPath
+from dragoman.core.types import Array
 from dragoman.core.workers import Workers
 from dragoman.course.folders import export, paired_files, read_pairs
 from dragoman.course.preprocessing import END, START

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.editor.listener import Listener
 from dragoman.editor.session import Session
 from dragoman.project.project import Project

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
-from dragoman.core.types import Array, Floats, Ids, Longs, StrPath
+from dragoman.core.paths import StrPath
+from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.core.weights import Weights
 from dragoman.forest.arrays import ForestArrays
 from dragoman.forest.derivations import DerivationArrays

@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO
 
 from dragoman.core.input import check_expansion
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 ZIP_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.nbest import parse_nbest
 
 Scored = list[tuple[str, float]]

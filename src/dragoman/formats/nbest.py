@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.moses_text import escape, unescape
 from dragoman.formats.pairs import BARS
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.formats.parallel_text import PAIRS_PER_BATCH, Batch, ParallelText

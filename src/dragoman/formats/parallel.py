@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pair_files import read_pair_batches

@@ -16,7 +16,7 @@ from lxml import etree
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_chunks
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 Element: TypeAlias = Any
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.safe_xml import Element, escape, local_name, quoted, read_xml
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'

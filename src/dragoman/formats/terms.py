@@ -2,7 +2,7 @@
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.pair_files import read_pair_file
 
 

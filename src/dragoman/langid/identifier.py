@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from, shards
+from dragoman.core.strings import listed
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Floats, Singles, StrPath
+from dragoman.core.types import Floats, Singles
 from dragoman.formats.language_codes import primary_code
 from dragoman.langid.calibration import Calibration
 from dragoman.langid.letters import Alphabet
 from dragoman.langid.model import Model
 from dragoman.langid.settings import FEATURES, Method
 from dragoman.lm.settings import choose
-from dragoman.text.lines import listed
 
 UNDETERMINED = "und"
 _DEFAULT_MODEL = Path(__file__).with_name("default.langid")

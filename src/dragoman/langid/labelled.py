@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.language_codes import primary_code
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.ragged import offsets_from
+from dragoman.core.strings import normalized
 from dragoman.core.types import Array, Ids, Longs
 
 OPEN, CLOSE = ord("<"), ord(">")
@@ -55,11 +56,11 @@ class Alphabet:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Alphabet":
         """All the letters in some texts."""
-        return cls(unicodedata.normalize("NFC", " ".join(texts)))
+        return cls(normalized("NFC", " ".join(texts)))
 
     def spell(self, texts: Sequence[str]) -> Spelled:
         """The words of each text, without links and e-mail addresses."""
-        lines = [unicodedata.normalize("NFC", text).replace("\n", " ") for text in texts]
+        lines = [normalized("NFC", text).replace("\n", " ") for text in texts]
         encoded = "\n".join([*lines, ""]).encode("utf-32-le", "surrogatepass")
         codes = np.frombuffer(encoded, np.int32)
         spelled = Spelled(np.empty(3 * len(codes), np.int32), np.zeros(len(texts) + 1, np.int64))

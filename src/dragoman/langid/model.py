@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, load_arrays, save_arrays
-from dragoman.core.types import Flags, Floats, Longs, Singles, StrPath
+from dragoman.core.types import Flags, Floats, Longs, Singles
 from dragoman.langid import markov
 from dragoman.langid.features import FeatureTable
 from dragoman.langid.letters import Spelled

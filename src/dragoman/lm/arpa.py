@@ -13,8 +13,9 @@ import numpy as np
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks
 from dragoman.core.output import open_output
+from dragoman.core.paths import StrPath
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Singles, StrPath
+from dragoman.core.types import Singles
 from dragoman.lm.arpa_entries import (
     BAD_NUMBER,
     EXTRA_FIELD,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.lm.counts import NgramCounts
 from dragoman.lm.model import LanguageModel
 from dragoman.lm.perplexity import Perplexity

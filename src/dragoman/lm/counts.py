@@ -8,9 +8,10 @@ import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import open_output
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Longs, StrPath
+from dragoman.core.types import Longs
 from dragoman.core.workers import Workers
 from dragoman.lm.encoding import mark
 from dragoman.lm.estimation import SMALLEST_SHARD

@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.paths import is_gzipped
+from dragoman.core.paths import StrPath, is_gzipped
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler, open_workers
 from dragoman.core.storage import MAGIC, Format, damaged, freeze, load_arrays, save_arrays
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Floats, Ids, Singles, StrPath
+from dragoman.core.types import Floats, Ids, Singles
 from dragoman.core.workers import Workers
 from dragoman.lm.arpa import read_arpa, write_arpa
 from dragoman.lm.automaton import Table, best_logps, pack

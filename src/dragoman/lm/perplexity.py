@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.lm.query import UNKNOWN_WORD
 from dragoman.lm.scoring import TokenScores
 

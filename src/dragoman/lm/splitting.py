@@ -1,6 +1,5 @@
 """From the forms in which text arrives to a model's tokens."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -11,10 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from dragoman.core.input import read_blocks
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from
 from dragoman.core.scratch import IN_MEMORY, Scratch
+from dragoman.core.strings import normalized
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import StrPath
 from dragoman.text.corpus import Corpus, Rows, join_rows
 from dragoman.text.reading import line_blocks, split_block, split_tokens
 
@@ -98,7 +98,7 @@ class Splitter:
 
     def _spell(self, chunk: str) -> list[str]:
         chunk = chunk.lower() if self.lowercase else chunk
-        words = [chunk] if self.tokenized else unicodedata.normalize("NFC", chunk).split()
+        words = [chunk] if self.tokenized else normalized("NFC", chunk).split()
         return [character for word in words for character in (SPACE, *word)]
 
 

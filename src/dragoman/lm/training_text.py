@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.ragged import shards, sum_by
 from dragoman.core.scratch import Scratch
-from dragoman.core.types import Ids, Longs, StrPath
+from dragoman.core.strings import not_a_string
+from dragoman.core.types import Ids, Longs
 from dragoman.core.workers import Workers
 from dragoman.lm.query import BEGIN_WORD, END_WORD, MAX_ORDER, SPECIAL_WORDS, UNKNOWN_WORD
 from dragoman.lm.settings import Markers, choose
@@ -32,8 +34,7 @@ class WordChoice:
         choose(Markers, self.markers)
         if self.min_count < 1 or (self.max_words is not None and self.max_words < 1):
             raise DragomanError("--min-count and --max-words must be at least 1")
-        if isinstance(self.allowed, str):
-            raise TypeError("expected the vocabulary as a list of words, not as one string")
+        not_a_string(self.allowed, "the vocabulary as a list of words")
         self.allowed = None if self.allowed is None else list(self.allowed)
         if self.allowed == []:
             raise DragomanError("the vocabulary is empty; list its words, one a line")

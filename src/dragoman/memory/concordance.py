@@ -1,11 +1,11 @@
 """Where a phrase stands in a pair, and which words of the other side translate it."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import regex
 
+from dragoman.core.strings import normalized
 from dragoman.formats.tags import TAG, without_tags
 from dragoman.memory.entry import Entry
 
@@ -41,7 +41,7 @@ def hit(entry: Entry, wanted: str, in_target: bool, link: LinkWords | None) -> H
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
+    return normalized("NFC", text.casefold()).replace("’", "'")
 
 
 def _occurrences(wanted: str, text: str) -> Iterator[Span]:

@@ -1,16 +1,16 @@
 """A translation memory."""
 
 import threading
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.storage import Stored
-from dragoman.core.types import StrPath
+from dragoman.core.strings import normalized
 from dragoman.formats.bilingual.files import open_bilingual
 from dragoman.formats.bilingual.tmx_writing import Level, write_tmx
 from dragoman.formats.bilingual.units import Unit
@@ -233,7 +233,7 @@ class Memory:
 
 
 def _key(source: str) -> str:
-    return unicodedata.normalize("NFC", source)
+    return normalized("NFC", source)
 
 
 def _unit(pair: tuple[str, str]) -> Unit:

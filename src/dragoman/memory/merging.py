@@ -8,7 +8,7 @@ from typing import Any
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import write_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.tmx_writing import write_tmx
 from dragoman.formats.bilingual.units import POSITION, Languages, Unit

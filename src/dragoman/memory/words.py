@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 import Stemmer
 
+from dragoman.core.strings import normalized
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.tags import TAG
 from dragoman.memory.stop_words import NEGATIONS, STOP_WORDS
@@ -65,7 +66,7 @@ class Analyzer:
 
     def chunk_tokens(self, chunk: str) -> Tokens:
         """For text between ASCII spaces. Its verbatim tokens start with the space before it."""
-        chunk = unicodedata.normalize("NFC", chunk.lower())
+        chunk = normalized("NFC", chunk.lower())
         if chunk.isascii() and chunk.isalpha():
             words = verbatim = [chunk]
         else:

@@ -11,6 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
+from dragoman.core.strings import not_a_string
 from dragoman.core.types import Floats, Longs
 
 # sacreBLEU's other tokenisers need further packages, or download a model.
@@ -175,8 +176,7 @@ def _is_mostly_composed(lines: list[str]) -> bool:
 
 
 def _strings(lines: Iterable[str], name: str) -> list[str]:
-    if isinstance(lines, str | bytes):
-        raise TypeError(f"expected the {name} as a list of strings, not as one string")
+    not_a_string(lines, f"the {name} as a list of strings")
     listed = list(lines)
     if not all(isinstance(line, str) for line in listed):
         raise TypeError(f"expected the {name} as a list of strings, one for each sentence")
@@ -184,8 +184,7 @@ def _strings(lines: Iterable[str], name: str) -> list[str]:
 
 
 def _reference_sets(references: Iterable[Any]) -> list[list[str]]:
-    if isinstance(references, str | bytes):
-        raise TypeError("expected the references as a list of strings, not as one string")
+    not_a_string(references, "the references as a list of strings")
     items = list(references)
     groups = [items] if all(isinstance(item, str) for item in items) else items
     sets = [_strings(group, "references") for group in groups]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import atomic_file
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.units import Unit
 from dragoman.formats.glossary import GLOSSARY_SUFFIXES, Term, append_term, read_glossary

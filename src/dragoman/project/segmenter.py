@@ -8,7 +8,7 @@ from itertools import pairwise
 import regex
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.srx import Srx, read_srx
 from dragoman.formats.tags import without_tags
 from dragoman.project.sentence_rules import rule_sets

@@ -1,12 +1,12 @@
 """Choosing segments by file, state and text, and replacing text in them."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from dragoman.core.strings import normalized
 from dragoman.formats.tags import split_tags, without_tags
 from dragoman.project.segment import Segment, Status
 
@@ -60,5 +60,5 @@ class Selection:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        text = re.escape(unicodedata.normalize("NFC", self.text))
+        text = re.escape(normalized("NFC", self.text))
         return re.compile(text, re.NOFLAG if self.match_case else re.IGNORECASE)

@@ -1,12 +1,12 @@
 """The source files, cut into segments, and put together again from their translations."""
 
-import unicodedata
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.strings import normalized
 from dragoman.formats.documents.document import Document, Paragraph, Translated
 from dragoman.formats.documents.files import read_document
 from dragoman.formats.language_codes import primary_code
@@ -72,7 +72,7 @@ def _pieces(
 ) -> list[str]:
     """What is between segments, and segments, in turn."""
     text = without_tags(paragraph.text).strip() if remove_tags else paragraph.text
-    text = unicodedata.normalize("NFC", text)
+    text = normalized("NFC", text)
     spans = [(0, len(text))] * bool(text)
     if segmenter and not paragraph.hidden:
         sentences = segmenter.spans(text, known)

@@ -1,12 +1,12 @@
 """`project_save.tmx`: the confirmed translations and the notes."""
 
-import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from dragoman.core.input import read_chunks
 from dragoman.core.output import atomic_file
+from dragoman.core.strings import normalized
 from dragoman.formats.bilingual.tmx import open_tmx
 from dragoman.formats.bilingual.tmx_writing import TMX_END, Level, tmx_start, unit_xml
 from dragoman.formats.bilingual.units import POSITION, Fields, Unit
@@ -27,7 +27,7 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, unit: Unit) -> "Key":
-        source, properties = unicodedata.normalize("NFC", unit.source), dict(unit.properties)
+        source, properties = normalized("NFC", unit.source), dict(unit.properties)
         return cls(source, *map(properties.get, POSITION)) if "file" in properties else cls(source)
 
     @property

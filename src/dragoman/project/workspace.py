@@ -2,14 +2,14 @@
 
 import getpass
 import threading
-import unicodedata
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
+from dragoman.core.strings import normalized
 from dragoman.formats.bilingual.units import Languages, Unit
 from dragoman.formats.safe_xml import writable
 from dragoman.project.journal import Draft, Journal, Revision
@@ -281,7 +281,7 @@ def _content(unit: Unit | None) -> tuple[str, str, bool] | None:
 
 def storable(text: str) -> str:
     """The text as it will read back from a TMX file."""
-    return unicodedata.normalize("NFC", writable(text.replace("\r\n", "\n")))
+    return normalized("NFC", writable(text.replace("\r\n", "\n")))
 
 
 def _now() -> str:

@@ -9,9 +9,10 @@ import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from, row_of_each_value
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Flags, Ids, Longs, Singles, StrPath
+from dragoman.core.types import Array, Flags, Ids, Longs, Singles
 from dragoman.formats.moses_text import unescape
 from dragoman.formats.pairs import BARS
 from dragoman.rules.phrases import index_sources

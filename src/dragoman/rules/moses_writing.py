@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from dragoman.core.output import open_output
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import row_of_each_value, shards, value_positions
-from dragoman.core.types import Array, Longs, Singles, StrPath
+from dragoman.core.types import Array, Longs, Singles
 from dragoman.formats.moses_text import escape
 from dragoman.rules.table import MAX_SOURCE_LENGTH, RuleTable
 

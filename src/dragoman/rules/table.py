@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dragoman.core.compile import kernel
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import (
     are_offsets,
     are_within,
@@ -15,7 +16,7 @@ from dragoman.core.ragged import (
     value_positions,
 )
 from dragoman.core.storage import Format, Pieces, freeze, load_arrays, save_arrays
-from dragoman.core.types import Array, Ids, Longs, Singles, StrPath
+from dragoman.core.types import Array, Ids, Longs, Singles
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 

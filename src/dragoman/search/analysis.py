@@ -1,12 +1,12 @@
 """From text to terms: stems of case-folded words, and marked stop words."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import regex
 import Stemmer
 
+from dragoman.core.strings import normalized
 from dragoman.formats.language_codes import primary_code
 from dragoman.search.stop_words import STOP_WORDS
 from dragoman.text.corpus import Corpus
@@ -38,7 +38,7 @@ class Analyzer:
         stemmer = self.stemmer()
 
         def term(word: str) -> str:
-            word = unicodedata.normalize("NFKC", word).casefold()
+            word = normalized("NFKC", word).casefold()
             if word in stop_words:
                 return STOP_MARK + word
             return stemmer.stemWord(word) if stemmer else word

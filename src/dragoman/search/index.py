@@ -7,10 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.ragged import are_offsets, are_within, offsets_from
 from dragoman.core.storage import Format, load_arrays, save_arrays
-from dragoman.core.types import Bytes, Floats, Longs, StrPath
+from dragoman.core.types import Bytes, Floats, Longs
 from dragoman.search import phrase_weights
 from dragoman.search.analysis import Analyzer
 from dragoman.search.feedback import expansions

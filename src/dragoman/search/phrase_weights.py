@@ -14,8 +14,9 @@ import numpy as np
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks
 from dragoman.core.output import write_lines
+from dragoman.core.paths import StrPath
 from dragoman.core.storage import Format, damaged
-from dragoman.core.types import Array, Floats, StrPath
+from dragoman.core.types import Array, Floats
 from dragoman.search.postings import Matches, match_pair
 from dragoman.search.queries import Pairs, Queries
 from dragoman.search.scoring import EXPANSION, NEARBY, ORDERED, Clauses, Collection

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_blocks, read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 _ID_HEADING = re.compile(r"(doc|document|query|q|p)?[ _-]?(id|no)", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')

@@ -11,7 +11,7 @@ import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 
 Run: TypeAlias = dict[str, dict[str, float]]  # query, document, score
 Judgements: TypeAlias = dict[str, dict[str, float]]  # query, document, grade; above 0 is relevant

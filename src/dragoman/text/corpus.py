@@ -8,6 +8,7 @@ import numpy as np
 
 from dragoman.core.ragged import offsets_from, shards, take_rows
 from dragoman.core.scratch import IN_MEMORY, Scratch
+from dragoman.core.strings import not_a_string
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.vocabulary import Numbering, Vocabulary
 
@@ -36,8 +37,7 @@ class Corpus:
         lengths = []
 
         def measured(sentence: Sequence[str]) -> Sequence[str]:
-            if isinstance(sentence, str | bytes):
-                raise TypeError("expected each sentence as a list of tokens, not as one string")
+            not_a_string(sentence, "each sentence as a list of tokens")
             lengths.append(len(sentence))
             return sentence
 

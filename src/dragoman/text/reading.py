@@ -10,9 +10,11 @@ from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.input import read_blocks
+from dragoman.core.paths import StrPath
 from dragoman.core.scratch import IN_MEMORY, Scratch
+from dragoman.core.strings import not_a_string
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Bytes, Ids, Longs, StrPath
+from dragoman.core.types import Bytes, Ids, Longs
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 
@@ -36,8 +38,7 @@ def corpus_from_lines(
     lines: Iterable[str], threads: int | None = None, scratch: Scratch = IN_MEMORY
 ) -> Corpus:
     """Strings, one sentence each, split on ASCII whitespace. A line break in one is a space."""
-    if isinstance(lines, str | bytes):
-        raise TypeError("expected an iterable of lines, not one string")
+    not_a_string(lines, "an iterable of lines")
     return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads), scratch)
 
 

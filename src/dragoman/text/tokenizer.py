@@ -4,13 +4,13 @@ A token that touched its neighbour can carry a joiner on that side, so the detok
 rules, and a translator learns its target language's spacing from the data.
 """
 
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
 
 from dragoman.core.scratch import IN_MEMORY, Scratch
+from dragoman.core.strings import normalized, not_a_string
 from dragoman.text.corpus import Corpus
 from dragoman.text.languages import COMMON_ABBREVIATIONS, conventions
 
@@ -76,8 +76,7 @@ class Tokenizer:
     @staticmethod
     def detokenize(tokens: Iterable[str]) -> str:
         """Put a space between tokens, except at a joiner."""
-        if isinstance(tokens, str):
-            raise TypeError("expected a list of tokens, not one string")
+        not_a_string(tokens, "a list of tokens")
         text = " ".join(tokens).replace(f"{JOINER} ", JOINER).replace(f" {JOINER}", "")
         return text.replace(JOINER, "").replace(_ESCAPED_JOINER, JOINER)
 
@@ -86,7 +85,7 @@ class Tokenizer:
             if chunk.isalnum():
                 return [chunk]
         else:
-            chunk = _CURLY_APOSTROPHE.sub("'", unicodedata.normalize("NFC", chunk))
+            chunk = _CURLY_APOSTROPHE.sub("'", normalized("NFC", chunk))
         pieces: list[str] = self._pattern.findall(chunk)
         return _with_joiners(pieces) if joiners else pieces
 

@@ -1,8 +1,12 @@
 """A translation together with how it was made."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from dragoman.core.errors import DragomanError
 from dragoman.align.drawing import AlignedPair
 from dragoman.core.display import html_table
 from dragoman.core.types import Floats
@@ -76,6 +80,8 @@ def explain(
     texts: Texts,
     weights: Weights,
 ) -> Translation:
+    if math.isnan(derivation.score) or np.isnan(confidences).any():
+        raise DragomanError("the model gives scores that are no numbers; copy it again, or train again")
     tokens = texts.recase(derivation.words, sentence.tokens)
     steps, links = [], []
     for phrase, depth in _walk(space.phrases(derivation.edges)):

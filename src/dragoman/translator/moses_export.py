@@ -11,8 +11,8 @@ from dragoman.align.alignments import Alignments
 from dragoman.core.errors import DragomanError
 from dragoman.core.folders import atomic_folder, is_vacant
 from dragoman.core.output import write_lines
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder

@@ -4,8 +4,8 @@ import logging
 import re
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.decode.coverage import MAX_DISTORTION
 from dragoman.decode.decoder import MAX_TABLE_LIMIT, Decoder, Search

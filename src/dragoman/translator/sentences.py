@@ -1,11 +1,11 @@
 """A raw sentence made ready for the decoder, with the translations that are forced on it."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.strings import normalized
 from dragoman.decode.options import Source
 from dragoman.text.tokenizer import bare
 from dragoman.translator.texts import Texts
@@ -94,4 +94,4 @@ class Preparer:
 
 
 def _size(text: str) -> int:
-    return len("".join(unicodedata.normalize("NFC", text).split()))
+    return len("".join(normalized("NFC", text).split()))

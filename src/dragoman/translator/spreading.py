@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.resources import Memory, Scheduler, open_workers
+from dragoman.core.strings import not_a_string
 
 Answer = TypeVar("Answer")
 Answerer = Callable[[Iterable[str], int | None], Iterator[Answer]]  # of sentences and threads
@@ -22,8 +23,7 @@ def spread(
     scheduler: Scheduler,
 ) -> Iterator[Answer]:
     """Yield `answer`'s answers in order. For a cluster, it is pickled and sent to each worker."""
-    if isinstance(sentences, str | bytes):
-        raise TypeError("expected an iterable of sentences, not one string")
+    not_a_string(sentences, "an iterable of sentences")
     if memory is None and scheduler is None:
         yield from answer(sentences, threads)
         return

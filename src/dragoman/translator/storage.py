@@ -15,9 +15,9 @@ from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.folders import atomic_folder, check_writable, finish_replacing, is_vacant
 from dragoman.core.output import atomic_file
+from dragoman.core.paths import StrPath
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, damaged, load_arrays, save_arrays
-from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.decode.decoder import Decoder, Search
 from dragoman.decode.features import feature_names

@@ -12,11 +12,11 @@ import numpy as np
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler, open_workers
 from dragoman.core.storage import load_arrays, save_arrays
 from dragoman.core.threads import thread_count
-from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder

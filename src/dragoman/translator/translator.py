@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler
+from dragoman.core.strings import not_a_string
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import StrPath
 from dragoman.core.weights import Weights
 from dragoman.decode.language_models import MAX_MODELS
 from dragoman.decode.prefix import complete
@@ -340,8 +341,7 @@ class Translator:
     def _batches(
         self, sentences: Iterable[str], terms: Mapping[str, str] | None
     ) -> Iterator[list[Sentence]]:
-        if isinstance(sentences, str | bytes):
-            raise TypeError("expected an iterable of sentences, not one string")
+        not_a_string(sentences, "an iterable of sentences")
         prepared = map(Preparer(self.texts, self._stand_ins, terms).prepare, sentences)
         done = 0
         while batch := list(islice(prepared, _LINES_PER_BATCH)):

@@ -5,12 +5,12 @@ A capitalised word may be a name and is left alone, except in German, where ever
 """
 
 import math
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+from dragoman.core.strings import normalized
 from dragoman.formats.language_codes import primary_code
 from dragoman.rules.table import RuleTable
 from dragoman.text.tokenizer import JOINER
@@ -92,5 +92,5 @@ class StandIns:
 def _without_accents(word: str) -> str:
     if word.isascii():
         return word
-    letters = unicodedata.normalize("NFD", word.replace("œ", "oe"))
+    letters = normalized("NFD", word.replace("œ", "oe"))
     return "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")

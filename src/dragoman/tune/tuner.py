@@ -9,6 +9,7 @@ import numpy as np
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
+from dragoman.core.strings import not_a_string
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Flags, Floats
 from dragoman.core.weights import Weights
@@ -64,8 +65,7 @@ def tune(
         fixed: The names of weights to leave as they are.
     """
     check_objective(method, metric, rounds)
-    if isinstance(fixed, str):
-        raise TypeError("expected a collection of feature names, not one string")
+    not_a_string(fixed, "a collection of feature names")
     weights.updated(dict.fromkeys(fixed, 0.0))  # refuses an unknown name
     scorer = METRICS[metric](references)
     free = np.array([name not in fixed for name in weights])

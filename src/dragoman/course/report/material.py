@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import Floats, StrPath
+from dragoman.core.paths import StrPath
+from dragoman.core.types import Floats
 from dragoman.course.bigrams import count_bigrams
 from dragoman.course.bleu import bleu_scores
 from dragoman.course.decoding import SEARCH, word_decoder

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import write_lines
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.threads import thread_count
-from dragoman.core.types import StrPath
 from dragoman.course.folders import export
 from dragoman.course.layout import Section, as_page, as_text
 from dragoman.course.report.errors import error_section

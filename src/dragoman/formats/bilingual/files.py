@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_chunks
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.archives import ZIP_ERRORS, member_chunks, open_zip
 from dragoman.formats.bilingual.po import open_po
 from dragoman.formats.bilingual.tmx import open_tmx

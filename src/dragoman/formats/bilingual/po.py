@@ -8,7 +8,7 @@ from itertools import chain
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import MAX_LINE_CHARACTERS, overlong_line
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit, is_reversed
 from dragoman.formats.safe_xml import unicode_encoding
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.units import (
     UNRELATED,
     Bilingual,

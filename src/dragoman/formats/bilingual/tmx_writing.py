@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import islice
 
 from dragoman.core.output import open_output
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.core.version import VERSION
 from dragoman.formats.bilingual.units import Languages, Unit
 from dragoman.formats.safe_xml import escape, quoted

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.units import Bilingual, Languages, Unit, is_reversed
 from dragoman.formats.inline import CLOSING, OPENING, Code, Inline, Piece, code_pair
 from dragoman.formats.safe_xml import (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.inline import Code, Inline, Piece, text_range
 
 # Halves of a surrogate pair, which no decoded text holds.

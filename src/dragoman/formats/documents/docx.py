@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.archives import ZIP_ERRORS, member_chunks, open_zip
 from dragoman.formats.documents.document import Template, Translations
 from dragoman.formats.inline import Code, Piece

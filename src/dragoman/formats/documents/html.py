@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.documents.document import Document, Paragraph, Template, TextualDocument
 from dragoman.formats.inline import OPENING, Code, Piece, code_pair
 

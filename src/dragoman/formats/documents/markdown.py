@@ -7,7 +7,7 @@ from itertools import accumulate, count
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.documents.document import Document, TextualDocument, natives
 from dragoman.formats.documents.html import with_gaps
 from dragoman.formats.inline import Code, Piece, code_pair

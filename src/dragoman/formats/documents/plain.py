@@ -3,7 +3,7 @@
 import re
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.documents.document import Document, TextualDocument, line_end
 
 _END = r"(?:\r\n|\r(?!\n)|\n)"

@@ -2,7 +2,7 @@
 
 import re
 
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.po import Entry, po_lines, read_entries
 from dragoman.formats.documents.document import (
     Paragraph,

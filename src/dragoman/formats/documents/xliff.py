@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from lxml import etree
 
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.bilingual.xliff import (
     UNIT_NAMES,
     XliffSegment,

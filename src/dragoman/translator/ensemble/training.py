@@ -5,8 +5,8 @@ from dataclasses import asdict
 from os import PathLike
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.parallel import Pairs
 from dragoman.translator.engines import only_decoder

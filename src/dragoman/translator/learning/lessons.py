@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from dragoman.core.errors import DragomanError
 from dragoman.core.event_log import Event, EventLog
+from dragoman.core.paths import StrPath
 from dragoman.core.storage import Format
-from dragoman.core.types import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.parallel_text import ParallelText
 

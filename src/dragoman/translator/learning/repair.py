@@ -4,7 +4,6 @@ The decoder is given a frame (Koehn and Senellart 2010): the stretches of the ol
 stay, each as one forced word, with the new source words in the places of those that go.
 """
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -14,6 +13,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from dragoman.consensus.decision import Decision
+from dragoman.core.strings import normalized
 from dragoman.core.types import Flags, Floats
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
@@ -74,7 +74,7 @@ class _Repair:
         self._sentence, self._match, self._texts = sentence, match, texts
         self._decoder = decoder
         self._in_order = replace(decoder, search=replace(decoder.search, distortion_limit=0))
-        self._text = unicodedata.normalize("NFC", match.text)
+        self._text = normalized("NFC", match.text)
         self._tokens = texts.target_tokens(self._text)
 
     def best(self) -> Translation:

@@ -1,11 +1,11 @@
 """A model and its lessons, kept in step."""
 
 import threading
-import unicodedata
 from dataclasses import replace
 
 import numpy as np
 
+from dragoman.core.strings import normalized
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.language_models import MAX_MODELS
 from dragoman.translator.explanation import Translation
@@ -91,4 +91,4 @@ class Student:
 
 
 def _key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split())
+    return " ".join(normalized("NFC", text).replace("’", "'").split())

@@ -1,7 +1,7 @@
 """From a trained translator and a neural one to a tuned rescorer."""
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import StrPath
+from dragoman.core.paths import StrPath
 from dragoman.formats.parallel import Pairs
 from dragoman.translator.engines import only_decoder
 from dragoman.translator.ensemble.training import load_matching, tuned_and_saved

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.core.types import StrPath
 from dragoman.core.workers import Workers
 from dragoman.formats.parallel import Pairs, parallel_batches, parallel_text
 from dragoman.neural.recipe import NeuralRecipe, require_extra
