@@ -142,7 +142,9 @@ def dask():
 
 
 PARTS = {
-    "hansard": lambda: train(1, "--threads", "2"),
+    "hansard": lambda: sorted(
+        (train(1, "--threads", "2") for _ in range(3)), key=lambda run: run["In all, s"]
+    )[1],
     "free": lambda: train(OPTIONS.copies, "--threads", "2"),
     "capped": capped,
     "dask": dask,

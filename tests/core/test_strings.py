@@ -8,7 +8,9 @@ from dragoman.core import strings
 from dragoman.core.strings import normalized
 
 
-@given(st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"]), st.text("aé각\u0301\u0323\uff9e ", max_size=60))
+@given(
+    st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"]), st.text("aé각\u0301\u0323\uff9e ", max_size=60)
+)
 def test_long_text_is_normalised_as_usual(form, text):
     text = f"{text}x" * 1100
     assert normalized(form, text) == unicodedata.normalize(form, text)

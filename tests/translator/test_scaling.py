@@ -15,6 +15,7 @@ from dragoman.align.alignments import Alignments
 from dragoman.core import scratch, tallies, totals, workers
 from dragoman.core.progress import watch_stages
 from dragoman.formats import pair_files, parallel, parallel_text
+from dragoman.lm import estimation
 from dragoman.rules import buckets, shards
 from dragoman.rules.phrases import Nodes, build_trie
 from dragoman.text import corpus
@@ -64,7 +65,7 @@ def interrupt(sample, output, at, **options):
 def test_spilling_everything_gives_the_same_model(sample, tmp_path, monkeypatch, request, model):
     train(sample, tmp_path / "whole", model=model, threads=1)
     request.getfixturevalue("small_pieces")
-    monkeypatch.setattr(workers, "_KEPT_SHARE", 0)
+    monkeypatch.setattr(workers.Workers, "_room", lambda *_: 0)
     files, open_file = [], scratch.tempfile.TemporaryFile
     monkeypatch.setattr(
         scratch.tempfile, "TemporaryFile", lambda **how: files.append(how) or open_file(**how)
@@ -213,6 +214,17 @@ def test_a_run_that_cannot_fit_stops_before_it_aligns(sample, tmp_path, monkeypa
     assert set(seen) == {"Reading", "Tokenising"}
     assert not list(tmp_path.iterdir())
     train(sample, tmp_path / "model", memory=refusal.value.message.split()[3])  # it is enough
+
+
+def test_a_language_model_that_would_be_too_large_is_pruned(
+    sample, translator, monkeypatch, caplog
+):
+    whole = len(translator.decoder.word_model.arrays)
+    spare, check = 2**31 - whole, estimation.check_size
+    monkeypatch.setattr(estimation, "check_size", lambda size, *rest: check(size + spare, *rest))
+    pruned = train(sample, None).decoder.word_model
+    assert "pruning it with [0 1 1 1 1]" in caplog.text
+    assert len(pruned.arrays) < whole / 2
 
 
 def test_files_read_the_same_in_small_batches(tmp_path, monkeypatch):

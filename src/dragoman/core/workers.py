@@ -28,6 +28,7 @@ Value_co = TypeVar("Value_co", covariant=True)
 PROGRAM_BYTES = 250 << 20  # Python, NumPy and Numba
 # Shares of the rest of the budget. What they leave is for vocabularies and the allocator's slack.
 _KEPT_SHARE, _TASKS_SHARE = 0.2, 0.5
+_LARGEST_KEPT_SHARE, _AMPLE_TASK_BYTES = 0.8, 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ class Workers:
         self.threads, self.memory = thread_count(threads), memory_budget(memory)
         spare = max(self.memory - PROGRAM_BYTES, 0)
         self.task_memory = int(_TASKS_SHARE * spare)  # for all running tasks together
-        self.scratch = Scratch(_scratch_folder(beside), int(_KEPT_SHARE * spare))
+        self.scratch = Scratch(_scratch_folder(beside), self._room(0))
 
     @property
     def slots(self) -> int:
@@ -170,8 +171,15 @@ class Workers:
                 f"{job} needs about {in_units(PROGRAM_BYTES + spare)} of memory, and has "
                 f"{in_units(self.memory)}; raise --memory if the machine has more, or use less text"
             )
+        self.scratch.room = min(self.scratch.room, self._room(task_memory + own))
         if disk > self.scratch.room:
             require_disk(job, self.scratch.folder, disk - self.scratch.room)
+
+    def _room(self, reserved: int) -> int:
+        """A share of the budget, or all that a large one leaves over."""
+        spare = max(self.memory - PROGRAM_BYTES, 0)
+        left = _LARGEST_KEPT_SHARE * spare - self.threads * _AMPLE_TASK_BYTES - reserved
+        return int(max(_KEPT_SHARE * spare, left))
 
     def _item(self, row: Held[tuple[Any, ...]], index: int) -> Held[Any]:
         return Held(row.place[index])

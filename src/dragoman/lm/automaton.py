@@ -112,11 +112,15 @@ def write(model: Ids, records: Records, arcs: Arcs, threads: int | None = 1) -> 
     parallel_run(lambda part: _write(model, records, arcs, *part), parts, threads)
 
 
+class TooLargeError(DragomanError):
+    """A model whose states would not fit in 32 bits."""
+
+
 def check_size(fields: int, words: int = 0) -> None:
     if words > MAX_WORDS:
         raise DragomanError(f"a model holds at most {MAX_WORDS:,} words; use --max-words")
     if fields > MAX_STATE:
-        raise DragomanError(
+        raise TooLargeError(
             f"the model would take {4 * fields / 2**30:.1f} GB, and the limit is 8 GB; "
             "prune it, or lower its order"
         )

@@ -1,6 +1,7 @@
 """The language model that users hold."""
 
 import gzip
+import logging
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +24,7 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Ids, Singles
 from dragoman.core.workers import Workers
 from dragoman.lm.arpa import read_arpa, write_arpa
-from dragoman.lm.automaton import Table, best_logps, pack
+from dragoman.lm.automaton import Table, TooLargeError, best_logps, pack
 from dragoman.lm.counts import NgramCounts
 from dragoman.lm.encoding import Lexicon, between_markers, encode_block, new_lexicon, to_bytes
 from dragoman.lm.estimation import estimate
@@ -59,6 +60,8 @@ from dragoman.text.vocabulary import Vocabulary
 
 FORMAT = Format("language model", 1)
 _KENLM_MAGIC = b"mmap lm "
+
+log = logging.getLogger(__name__)
 
 
 class WordScore(NamedTuple):
@@ -362,12 +365,19 @@ def estimate_model(
     """A Kneser-Ney model, without warnings, of a corpus in which any marker is an unknown word.
 
     With `groups`, a token `t` stands for the word `groups[t]` of the corpus's vocabulary.
+    A model that would be too large is pruned, and then further, until it is not.
     """
     check_order(order)
-    smoother = Smoother(prune=tuple(prune), warn=False)
     marked = MarkedText.of(corpus, WordChoice(), groups=groups)
-    arrays, bounds = estimate(marked, order, smoother, workers)
-    return LanguageModel(arrays, bounds, order, marked.vocabulary, Splitter())
+    pruning = np.array([prune[min(n, len(prune) - 1)] if prune else 0 for n in range(order)])
+    while True:
+        try:
+            smoother = Smoother(prune=tuple(pruning.tolist()), warn=False)
+            arrays, bounds = estimate(marked, order, smoother, workers)
+            return LanguageModel(arrays, bounds, order, marked.vocabulary, Splitter())
+        except TooLargeError:
+            pruning[1:] = 2 * pruning[1:] + 1
+            log.warning("The language model would exceed 8 GB; pruning it with %s", pruning)
 
 
 def _first_bytes(path: StrPath) -> bytes:

@@ -8,7 +8,7 @@ from dragoman.core.workers import Workers
 from dragoman.rules.extract import Routes
 from dragoman.text.corpus import Corpus
 
-TOKENS_PER_BUCKET = 1 << 16
+TOKENS_PER_BUCKET = 1 << 15
 _SAMPLES_PER_BUCKET = 64
 _ALONE_EVERY = 3  # a word alone is about a third of the work of the phrases that start with it
 _BYTES_PER_TOKEN = 500

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
-from dragoman.core.hashtable import mix, new_table, set_default
+from dragoman.core.hashtable import clear, mix, new_table, set_default
 from dragoman.core.intrinsics import prefetch
 from dragoman.core.parcels import Parcel
 from dragoman.core.types import Array, Ids, Longs
@@ -85,11 +85,13 @@ def count_pairs(fans: Fans, level: Level) -> Array:
 
 
 @kernel
-def _count(fans: Fans, level: Level, counts: _Counts) -> bool:
+def _count(fans: Fans, level: Level, whole: _Counts) -> bool:
     """False if out of room."""
     rows, starts, last = level.rows, fans.starts, len(level.rows) - 1
     for source in range(len(level.parents)):
-        for row in range(level.first_row[source], level.first_row[source + 1]):
+        first, stop = level.first_row[source], level.first_row[source + 1]
+        counts = _emptied(whole, starts, rows[first:stop])
+        for row in range(first, stop):
             prefetch(starts, 3 * rows[min(row + 2 * _LOOK_AHEAD, last)])
             soon = starts[rows[min(row + _LOOK_AHEAD, last)]]
             prefetch(fans.occurrences, soon[_OCCURRENCES])
@@ -106,6 +108,20 @@ def _count(fans: Fans, level: Level, counts: _Counts) -> bool:
 
 
 @kernel(inline=True)
+def _emptied(counts: _Counts, starts: Longs, fans: Longs) -> _Counts:
+    """With hash tables just large enough for one source phrase, so that they stay in the cache."""
+    most, size = 0, 2
+    for fan in fans:
+        most += starts[fan + 1, _OCCURRENCES] - starts[fan, _OCCURRENCES]
+    while size <= most + most // 4 and size < len(counts.pair_numbers):
+        size *= 2
+    pair_numbers, variant_numbers = counts.pair_numbers[:size], counts.variant_numbers[:size]
+    clear(pair_numbers)
+    clear(variant_numbers)
+    return _Counts(counts.pairs, pair_numbers, variant_numbers, counts.variant_counts, counts.sizes)
+
+
+@kernel(inline=True)
 def _add(fans: Fans, counts: _Counts, source: int, fan: int, index: int) -> None:
     found = fans.occurrences[index]
     target_start = fans.starts[fan, TARGET] + found.target_start
@@ -113,7 +129,7 @@ def _add(fans: Fans, counts: _Counts, source: int, fan: int, index: int) -> None
     for position in range(target_start, target_start + found.target_length):
         target = mix(target, fans.bitext.target_words[position])
         links = mix(links, fans.bitext.target[position].links)
-    number = set_default(counts.pair_numbers, mix(target, source), counts.sizes[_PAIRS])
+    number = set_default(counts.pair_numbers, target, counts.sizes[_PAIRS])
     counts.sizes[_PAIRS] += number == counts.sizes[_PAIRS]
     pair = counts.pairs[number]
     pair.source, pair.target, pair.target_length = source, target, found.target_length

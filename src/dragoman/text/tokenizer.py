@@ -20,6 +20,7 @@ _ESCAPED_JOINER = "\u200a"
 _CACHED_CHUNKS = 1 << 16
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_FIRST_UNSPACED = "\u0e00"  # Thai
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d\u00ad]--{_UNSPACED}]"
 _URL_PART = rf"""[[^<>"«»“”\u3000-\u303f\uff00-\uffef]--{_UNSPACED}]"""
 # Repeats that can fail are bounded, which keeps the time linear in the length of a chunk.
@@ -86,6 +87,8 @@ class Tokenizer:
                 return [chunk]
         else:
             chunk = _CURLY_APOSTROPHE.sub("'", normalized("NFC", chunk))
+            if chunk.isalpha() and max(chunk) < _FIRST_UNSPACED:
+                return [chunk]
         pieces: list[str] = self._pattern.findall(chunk)
         return _with_joiners(pieces) if joiners else pieces
 

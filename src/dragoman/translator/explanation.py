@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dragoman.core.errors import DragomanError
 from dragoman.align.drawing import AlignedPair
 from dragoman.core.display import html_table
+from dragoman.core.errors import DragomanError
 from dragoman.core.types import Floats
 from dragoman.core.weights import Weights
 from dragoman.decode.results import Phrase, Space
@@ -81,7 +81,9 @@ def explain(
     weights: Weights,
 ) -> Translation:
     if math.isnan(derivation.score) or np.isnan(confidences).any():
-        raise DragomanError("the model gives scores that are no numbers; copy it again, or train again")
+        raise DragomanError(
+            "the model gives scores that are no numbers; copy it again, or train again"
+        )
     tokens = texts.recase(derivation.words, sentence.tokens)
     steps, links = [], []
     for phrase, depth in _walk(space.phrases(derivation.edges)):
