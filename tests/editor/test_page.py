@@ -255,6 +255,7 @@ def test_search_replace_notes_terms_and_entries(edit, visit, tmp_path):
     press(page, "Escape", "Control+z")
     expect(page.locator(".row .text")).to_have_text(["Licht 2", "Licht 250"])
 
+    expect(page.get_by_text("Undone.")).to_be_visible()
     page.locator("#source-250").dblclick(position={"x": 20, "y": 15})
     press(page, "Control+g")
     expect(page.get_by_label("Term", exact=True)).to_have_value("Lamp")

@@ -95,6 +95,10 @@ class LanguageModel:
         self.begin_state = int(arrays[HEADER_SIZE + ARC_SIZE * BEGIN_WORD + NEXT]) & MAX_STATE
         self._bounds = bounds
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self.arrays)  # pickling may have thawed it
+
     @classmethod
     def train(
         cls,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +89,10 @@ class RuleTable:
 
     def __post_init__(self) -> None:
         freeze(*self.trie, self.first_rule, *self.rules)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # pickling may have thawed the arrays
 
     def __len__(self) -> int:
         return len(self.rules.features)

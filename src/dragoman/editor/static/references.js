@@ -118,6 +118,7 @@ async function editEntry({ id, source, target }) {
 }
 
 export async function addTerm() {
+  noteSelection(); // a quick key can come before the selection's event
   const term = await ask("term-dialog", { source: "", target: "", comment: "", ...selected });
   if (!term) return;
   await store.change(() => post("/api/terms", term));
@@ -127,6 +128,7 @@ export async function addTerm() {
 
 /** Look up the selection, if there is one. */
 export function concordance() {
+  noteSelection();
   const text = getSelection().toString().trim();
   if (text) {
     $("concordance-text").value = text;
@@ -154,13 +156,15 @@ async function search() {
   $("hits").replaceChildren(...(hits ? orHint(hits.map(card), "Not in the memory.") : []));
 }
 
-document.addEventListener("selectionchange", () => {
+function noteSelection() {
   const selection = getSelection();
   const text = selection.toString().trim();
   if (!text) return;
   if (grid.field.element.contains(selection.anchorNode)) selected.target = text;
   else if (selection.anchorNode?.parentElement.closest(".source")) selected.source = text;
-});
+}
+
+document.addEventListener("selectionchange", noteSelection);
 
 $("add-term").onclick = addTerm;
 $("concordance-side").onchange = search;
