@@ -57,6 +57,13 @@ def test_what_a_killed_worker_held_is_made_again(cluster):
         assert list(workers.map(sum, held)) == [n * (n + 1) / 2 for n in range(20)]
 
 
+def test_tasks_must_fit_the_workers_and_not_the_client(cluster):
+    with open_workers(memory="300M", scheduler=cluster.client) as workers:
+        workers.require("the job", 100 << 20)
+        with pytest.raises(DragomanError, match="of memory on each worker"):
+            workers.require("the job", 1 << 50)
+
+
 def test_an_unreachable_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(pytest.importorskip("dragoman.core.cluster"), "CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:

@@ -4,6 +4,7 @@ Inputs go through the scheduler as part of their task, and are never scattered. 
 make again whatever a lost worker held.
 """
 
+import math
 import pickle
 import time
 import warnings
@@ -21,11 +22,12 @@ from dask.sizeof import sizeof
 from distributed import Client, Future, KilledWorker
 from distributed.protocol.serialize import dask_deserialize, dask_serialize
 
+from dragoman.core.budget import in_units
 from dragoman.core.errors import DragomanError
 from dragoman.core.parcels import Parcel
 from dragoman.core.paths import StrPath
 from dragoman.core.version import VERSION
-from dragoman.core.workers import Held, Workers
+from dragoman.core.workers import PROGRAM_BYTES, Held, Workers
 
 Value = TypeVar("Value")
 
@@ -137,6 +139,19 @@ class Cluster(Workers):
                 incoming = submit(_in_order, pickle.dumps(order), *pieces)
                 received += [Held(incoming, task) for task in range(stop - first)]
         return received
+
+    def require(self, job: str, task_memory: int = 0, *, own: int = 0, disk: int = 0) -> None:
+        """Tasks must fit the workers, and the rest this process."""
+        super().require(job, own=own, disk=disk)
+        with self._naming_failures():
+            workers = self.client.scheduler_info()["workers"].values() if task_memory else ()
+        limit = min(filter(None, (worker["memory_limit"] for worker in workers)), default=math.inf)
+        if PROGRAM_BYTES + task_memory > limit:
+            raise DragomanError(
+                f"{job} needs about {in_units(PROGRAM_BYTES + task_memory)} of memory on each "
+                f"worker, and one has {in_units(limit)}; raise its --memory-limit",
+                self._address,
+            )
 
     def _item(self, row: Held[tuple[Any, ...]], index: int) -> Held[Any]:
         with self._naming_failures():

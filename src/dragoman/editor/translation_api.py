@@ -93,8 +93,11 @@ def translate(
             raise DragomanError(f"{wanted} is not supported; the model is {' to '.join(known)}")
     passages: Passages = request.app.state.passages
     texts = [asked.q] if isinstance(asked.q, str) else asked.q
-    translated = passages.html if asked.format == "html" else passages.text
-    answer: Json = {"translatedText": [translated(text, asked.terms) for text in texts]}
+    if asked.format == "html":
+        translated = [passages.html(text, asked.terms) for text in texts]
+    else:
+        translated = passages.texts(texts, asked.terms)
+    answer: Json = {"translatedText": translated}
     if asked.source == "auto":
         answer["detectedLanguage"] = list(map(_detected, texts))
     return {name: answer[name][0] for name in answer} if isinstance(asked.q, str) else answer

@@ -21,10 +21,12 @@ class Passages:
         self._translator = translator
         self._segmenter = Segmenter(translator.texts.source_language)
 
-    def text(self, text: str, terms: dict[str, str] | None = None) -> str:
-        lines = list(map(self._pieces, text.split("\n")))
-        found = iter(self._translator.translate(_sentences(lines), terms=terms))
-        return "\n".join(_joined(parts, found) for parts in lines)
+    def texts(self, texts: Sequence[str], terms: dict[str, str] | None = None) -> list[str]:
+        """All their sentences go to the translator in one batch."""
+        split = [list(map(self._pieces, text.split("\n"))) for text in texts]
+        sentences = [sentence for lines in split for sentence in _sentences(lines)]
+        found = iter(self._translator.translate(sentences, terms=terms))
+        return ["\n".join(_joined(parts, found) for parts in lines) for lines in split]
 
     def html(self, markup: str, terms: dict[str, str] | None = None) -> str:
         template = Template()

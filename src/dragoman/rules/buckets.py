@@ -26,4 +26,4 @@ def plan_buckets(source: Corpus, workers: Workers) -> tuple[Routes, Longs]:
     words = np.arange(len(source.vocabulary), dtype=np.int64)
     routes = Routes(limits, limits.searchsorted(words << 32, "right").astype(np.int32))
     samples = np.diff(keys.searchsorted(limits), prepend=0).clip(_SAMPLES_PER_BUCKET)
-    return routes, samples * step * _BYTES_PER_TOKEN
+    return routes, (samples * step).clip(max=len(source.tokens)) * _BYTES_PER_TOKEN

@@ -14,7 +14,7 @@ from dragoman.translator.stages import Stages
 _BYTES_PER_WORD, _BYTES_PER_PAIR = 250, 40
 # For each source token:
 _MODEL_BYTES = {"phrase": 230, "hiero": 280, "word": 45}
-_EXTRACTION_BYTES = 480  # phrase pairs on their way to the buckets, and the rules that result
+_EXTRACTION_BYTES = 54  # times the longest phrase: pairs on their way to the buckets, and rules
 _GAPPED_BYTES = 600  # which cannot spill
 _SYMBOL_BYTES = 8  # the vocabulary of bilingual tokens
 _TEXT_BYTES = 30  # both sides, their links and their symbols
@@ -28,14 +28,14 @@ def require_room(
     if recipe.model != "word":
         own = _SYMBOL_BYTES + _GAPPED_BYTES * (recipe.model == "hiero")
         largest = int(plan_buckets(source, workers)[1].max())
-        steps.append(Needs(min(largest, 500 * tokens), own * tokens, _EXTRACTION_BYTES * tokens))
+        steps.append(
+            Needs(largest, own * tokens, _EXTRACTION_BYTES * recipe.extraction.longest * tokens)
+        )
     task_memory, own, disk = map(max, zip(*steps))
     own += _BYTES_PER_WORD * (len(source.vocabulary) + len(target.vocabulary))
     own += _BYTES_PER_PAIR * len(source)
     model = _MODEL_BYTES[recipe.model] * tokens
-    workers.require(
-        "training", task_memory, own=own, disk=max(disk, 2 * model) + _TEXT_BYTES * tokens
-    )
+    workers.require("training", task_memory, own=own, disk=max(disk, model) + _TEXT_BYTES * tokens)
     if stages.folder is not None:
         nearest = next(folder for folder in stages.folder.parents if folder.is_dir())
         require_disk("the model", nearest, model - stages.size())

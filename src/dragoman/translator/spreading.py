@@ -28,7 +28,7 @@ def spread(
         yield from answer(sentences, threads)
         return
     with open_workers(threads, memory, scheduler) as workers:
-        workers.require("translating", _BYTES_PER_THREAD)
+        workers.require("translating", own=_BYTES_PER_THREAD)
         if scheduler is None:
             affordable = workers.task_memory // _BYTES_PER_THREAD
             yield from answer(sentences, max(1, min(workers.threads, affordable)))

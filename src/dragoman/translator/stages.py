@@ -74,7 +74,7 @@ class Stages:
 
     def size(self) -> int:
         """The bytes that finished stages take."""
-        files = self.folder.glob("*") if self.folder else ()
+        files = self.folder.glob("[!.]*") if self.folder else ()
         return sum(file.stat().st_size for file in files)
 
     def remove(self) -> None:
