@@ -30,6 +30,11 @@ def test_held_results_feed_later_tasks(workers):
     assert all(each.flags.writeable and each.flags.aligned for each in workers.fetch(held))
 
 
+def test_first_results_come_back_and_the_others_stay(workers):
+    quotients, remainders = zip(*workers.map_first(divmod, 2, range(20), [3] * 20))
+    assert list(zip(quotients, workers.fetch(remainders))) == [divmod(n, 3) for n in range(20)]
+
+
 def test_totals_equal_a_counter(workers):
     random = np.random.default_rng(0)
     keys = [random.integers(-50, 50, size) << 40 for size in (300, 0, 1, 77)]

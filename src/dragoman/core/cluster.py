@@ -90,7 +90,7 @@ class Cluster(Workers):
         shared: Sequence[Any] = (),
         memory: int | Iterable[int] = 0,
     ) -> Iterator[Value]:
-        for future in self._run(function, columns, shared):
+        for future in self._ahead(self._submitted(function, columns, shared)):
             with self._naming_failures():
                 box = self._result(future)
             yield box.content
@@ -103,11 +103,26 @@ class Cluster(Workers):
         memory: int | Iterable[int] = 0,
     ) -> list[Held[Value]]:
         held: list[Held[Value]] = []
-        for future in self._run(function, columns, shared, cycle(self._seats)):
+        for future in self._ahead(self._submitted(function, columns, shared, cycle(self._seats))):
             with self._naming_failures():
                 self._wait(future)
             held.append(Held(future))
         return held
+
+    def map_first(
+        self,
+        function: Callable[..., tuple[Any, ...]],
+        results: int,
+        *columns: Iterable[Any],
+        shared: Sequence[Any] = (),
+        memory: int | Iterable[int] = 0,
+    ) -> Iterator[tuple[Any, ...]]:
+        futures = self._submitted(function, columns, shared)
+        rows = ([self._item(Held(future), n) for n in range(results)] for future in futures)
+        for first, *others in self._ahead(rows):
+            with self._naming_failures():
+                box = self._result(first.place)
+            yield self.scratch.keep(box.content), *others
 
     def share(self, values: Iterable[Value]) -> list[Held[Value]]:
         def checked(value: Value) -> Value:
@@ -157,14 +172,24 @@ class Cluster(Workers):
         with self._naming_failures():
             return Held(self.client.submit(_item, row.place, index, pure=False))
 
-    def _run(
+    def _ahead(self, submitted: Iterator[Value]) -> Iterator[Value]:
+        """Draw on `submitted` only a few tasks ahead of the consumer."""
+        pending: deque[Value] = deque()
+        for each in submitted:
+            pending.append(each)
+            if len(pending) > _TASKS_AHEAD_PER_SLOT * self.slots:
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+
+    def _submitted(
         self,
         function: Callable[..., Any],
         columns: Sequence[Iterable[Any]],
         shared: Sequence[Any],
         seats: Iterator[str] | None = None,
     ) -> Iterator[Future]:
-        """Futures in order, with only a few submitted ahead of the consumer.
+        """Submit a task for each row, as its future is asked for.
 
         A task goes to the home of its shard, or else to the next of the `seats`. Left to itself,
         Dask would move many shards in each pass; now it moves one only to a worker that is idle.
@@ -173,19 +198,15 @@ class Cluster(Workers):
             value if isinstance(value, Held) else Held(self._submit(_itself, [value]))
             for value in shared
         ]
-        pending: deque[Future] = deque()
         for row in zip(*columns):
             keys = [value.place.key for value in row if isinstance(value, Held)]
             home = next(filter(None, map(self._homes.get, keys)), None)
             if seats and not keys:
                 home = next(seats)
-            pending.append(self._submit(function, [*common, *row], home))
+            future = self._submit(function, [*common, *row], home)
             if seats and home:
-                self._homes[pending[-1].key] = home
-            if len(pending) > _TASKS_AHEAD_PER_SLOT * self.slots:
-                yield pending.popleft()
-        while pending:
-            yield pending.popleft()
+                self._homes[future.key] = home
+            yield future
 
     def _submit(
         self, function: Callable[..., Any], arguments: Sequence[Any], home: str | None = None

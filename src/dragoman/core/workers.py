@@ -143,6 +143,21 @@ class Workers:
         rows = self.hold(function, *columns, shared=shared, memory=memory)
         return [[self._item(row, index) for row in rows] for index in range(results)]
 
+    def map_first(
+        self,
+        function: Callable[..., tuple[Any, ...]],
+        results: int,
+        *columns: Iterable[Any],
+        shared: Sequence[Any] = (),
+        memory: int | Iterable[int] = 0,
+    ) -> Iterator[tuple[Any, ...]]:
+        """For a function with several results: each call's first, in `scratch`, and the rest held.
+
+        A cluster sends the first results back while later calls run.
+        """
+        for row in self.hold(function, *columns, shared=shared, memory=memory):
+            yield row.place[0], *(self._item(row, index) for index in range(1, results))
+
     def share(self, values: Iterable[Value]) -> list[Held[Value]]:
         """Hand values over once, for several passes."""
         return list(map(Held, values))

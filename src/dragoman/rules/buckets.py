@@ -11,12 +11,15 @@ from dragoman.text.corpus import Corpus
 TOKENS_PER_BUCKET = 1 << 15
 _SAMPLES_PER_BUCKET = 64
 _ALONE_EVERY = 3  # a word alone is about a third of the work of the phrases that start with it
-_BYTES_PER_TOKEN = 500
+_BYTES_PER_TOKEN, _SPILLED_BYTES_PER_TOKEN = 500, 140  # in a task; on their way to it
 
 
 def plan_buckets(source: Corpus, workers: Workers) -> tuple[Routes, Longs]:
     """The routes, and about how many bytes the task on each bucket takes."""
-    step = max(1, workers.grain * TOKENS_PER_BUCKET // _SAMPLES_PER_BUCKET)
+    # Small buckets stay in the processor's cache, but their pieces are too small for a disk.
+    spills = _SPILLED_BYTES_PER_TOKEN * len(source.tokens) > workers.scratch.room
+    size = workers.grain * TOKENS_PER_BUCKET * (2 if spills else 1)
+    step = max(1, size // _SAMPLES_PER_BUCKET)
     firsts, seconds = source.tokens[:-1:step], source.tokens[1::step]
     alone = firsts[::_ALONE_EVERY]
     keys = np.sort(np.r_[word_keys(firsts, seconds + 1), word_keys(alone, alone * 0)])

@@ -110,10 +110,9 @@ def build_table(
         del shards, link_counts, sent  # each pass lets go of the last one's files
         advance(1)
 
-        held, asked, places = workers.hold_each(_score, 3, fans, shared=[job], memory=memories)
-        del fans
-        buckets = list(map(workers.scratch.keep, workers.fetch(held)))
-        del held
+        scored = workers.map_first(_score, 3, fans, shared=[job], memory=memories)
+        buckets, asked, places = zip(*scored)
+        del fans, scored
         advance(1)
 
         answers = totals(workers, asked, tasks)
