@@ -10,9 +10,12 @@ from dragoman.rules.buckets import plan_buckets
 from dragoman.text.corpus import Corpus
 from dragoman.translator.recipe import Recipe
 from dragoman.translator.stages import Stages
+from dragoman.translator.tuning import MOST_TUNING_TOKENS
 
 _BYTES_PER_WORD, _BYTES_PER_PAIR = 250, 40
+_TUNING_BYTES, _PAIRS_FOR_FULL_TUNING = 250 << 20, 40_000  # the held-out slice stops growing there
 # For each source token:
+_TUNED_MODEL_BYTES = 60  # its language models, which the search reads at random
 _MODEL_BYTES = {"phrase": 230, "hiero": 280, "word": 45}
 _EXTRACTION_BYTES = 54  # times the longest phrase: pairs on their way to the buckets, and rules
 _GAPPED_BYTES = 600  # which cannot spill
@@ -31,6 +34,8 @@ def require_room(
         steps.append(
             Needs(largest, own * tokens, _EXTRACTION_BYTES * recipe.extraction.longest * tokens)
         )
+    forests = _TUNING_BYTES * min(len(source), _PAIRS_FOR_FULL_TUNING) // _PAIRS_FOR_FULL_TUNING
+    steps.append(Needs(0, forests + _TUNED_MODEL_BYTES * min(tokens, MOST_TUNING_TOKENS), 0))
     task_memory, own, disk = map(max, zip(*steps))
     own += _BYTES_PER_WORD * (len(source.vocabulary) + len(target.vocabulary))
     own += _BYTES_PER_PAIR * len(source)

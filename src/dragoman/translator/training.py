@@ -39,14 +39,13 @@ from dragoman.translator.texts import Texts
 from dragoman.translator.translator import Translator, check_lessons
 from dragoman.translator.tuning import (
     FEWEST_DEV_PAIRS,
+    MOST_TUNING_TOKENS,
     Objective,
     Tuned,
     dev_set,
     hold_out,
     tuned,
 )
-
-MOST_TUNING_TOKENS = 3_000_000  # in the model that is tuned; more text hardly moves the weights
 
 log = logging.getLogger(__name__)
 

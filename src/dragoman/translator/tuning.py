@@ -23,6 +23,7 @@ from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS, check_objective, tune
 
 FEWEST_DEV_PAIRS = 200  # with fewer, tuned weights are worse than the defaults as often as not
+MOST_TUNING_TOKENS = 3_000_000  # in the model that is tuned on a held-out slice
 _HELD_OUT_PAIRS = 2_000
 _HELD_OUT_SHARE = 0.05
 _HELD_OUT_RUNS = 10
