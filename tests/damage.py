@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 
 import numpy as np
 
@@ -12,11 +13,18 @@ _NOISE = [b"", b" ", b"\t", b"\n", b"\r", b"\0", b"\xff", b"9" * 30, b"1e999", "
 _NOISE += [bytes([mark]) for mark in b"\"'<>&\\|=-,#[(*"]
 
 
+def resealed(data):
+    """An array file with the checksum that its damage calls for, so that other checks are met."""
+    if not data.startswith(MAGIC):
+        return data
+    return bytes(data[:-4]) + zlib.crc32(data[:-4]).to_bytes(4, "little")
+
+
 def damaged(data, chance):
     if not data or chance.random() < 0.1:
         return data[: chance.randrange(len(data) + 1)]
     if data.startswith(MAGIC):
-        return _array_file(data, chance)
+        return resealed(_array_file(data, chance))
     if data.startswith(b"{") and chance.random() < 0.8:
         records = [data] if data.startswith(b"{\n") else data.splitlines()
         place = chance.randrange(len(records))

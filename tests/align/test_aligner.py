@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from damage import resealed
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -221,7 +222,7 @@ def test_a_damaged_file_is_refused_or_harmless(invented, training, tmp_path):
         damaged = np.frombuffer(whole, np.uint8).copy()
         places = generator.integers(0, min(len(whole), 4000 << trial % 6), 2)
         damaged[places] = generator.choice([*b"019", 127, 255])
-        (tmp_path / str(trial)).write_bytes(damaged[: -100 if trial == 0 else None].tobytes())
+        (tmp_path / str(trial)).write_bytes(resealed(damaged[: None if trial else -100].tobytes()))
         try:
             aligner = Aligner.load(tmp_path / str(trial))
         except DragomanError:

@@ -11,11 +11,12 @@ from nltk.translate import AlignedSent, IBMModel1
 
 from dragoman import Aligner, DragomanError
 from dragoman.align import cells
-from dragoman.align.lexicon import DIRICHLET, Lexicon, pack_words
+from dragoman.align.lexicon import DIRICHLET, Lexicon
 from dragoman.align.settings import Training
 from dragoman.align.spelling import MOST_ALIKE, Spellings, likeness
 from dragoman.align.training import Trainer
 from dragoman.align.words import Words
+from dragoman.core.keys import pack_keys
 from dragoman.metrics.aer import alignment_quality
 from dragoman.text.corpus import Corpus
 
@@ -164,7 +165,7 @@ def test_defaults_on_a_real_language(data):
 def test_joining_a_lexicon_is_like_looking_in_a_dictionary(known, asked, with_long_row):
     known = sorted(known | {(1, target) for target in range(1, 50 * with_long_row, 2)})
     values = np.arange(1, len(known) + 1, dtype=np.float32)
-    keys = pack_words(*np.array(known, np.int32).T)
+    keys = pack_keys(*np.array(known, np.int32).T)
     ids = np.arange(-1, 62, dtype=np.int32)
     words = Words(ids, ids, *[None] * 4)
     entries = tuple(np.array(asked, np.int32).reshape(-1, 2).T.copy() + 1)

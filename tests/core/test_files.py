@@ -1,13 +1,16 @@
 import gzip
+import os
 import random
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+from damage import resealed
 
 from dragoman import DragomanError
 from dragoman.core import input as input_module
+from dragoman.core.checksums import ALWAYS_CHECKED_BYTES
 from dragoman.core.folders import atomic_folder
 from dragoman.core.input import read_lines
 from dragoman.core.output import atomic_file, write_lines
@@ -122,9 +125,35 @@ def test_a_damaged_array_file_loads_or_is_refused(tmp_path):
     for _ in range(500):
         damaged = bytearray(whole)
         damaged[rng.randrange(200)] = rng.choice(b'0189-"[{,OUfi\xff')
-        (tmp_path / "damaged").write_bytes(damaged)
+        (tmp_path / "damaged").write_bytes(resealed(damaged))
         try:
             load_arrays(tmp_path / "damaged", THING)
         except DragomanError:
             refused += 1
     assert refused > 100
+
+
+def test_any_changed_byte_is_noticed(tmp_path):
+    save_arrays(tmp_path / "file", THING, {"word": "abc"}, {"a": np.ones(9)})
+    whole = (tmp_path / "file").read_bytes()
+    for place in range(len(whole)):
+        changed = bytearray(whole)
+        changed[place] ^= 1
+        (tmp_path / "changed").write_bytes(changed)
+        with pytest.raises(DragomanError):
+            load_arrays(tmp_path / "changed", THING)
+
+
+def test_a_large_file_is_checked_again_only_once_it_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    save_arrays(path := tmp_path / "file", THING, {}, {"a": np.zeros(ALWAYS_CHECKED_BYTES, bool)})
+    written = path.stat().st_mtime_ns
+    with path.open("r+b") as file:
+        file.seek(1 << 20)
+        file.write(b"\1")
+    os.utime(path, ns=(written, written))
+    assert load_arrays(path, THING).array("a", bool).sum() == 1
+    os.utime(path, ns=(written, written + 10**10))
+    for _ in range(2):
+        with pytest.raises(DragomanError, match="checksum"):
+            load_arrays(path, THING)

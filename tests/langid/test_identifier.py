@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from damage import resealed
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -185,7 +186,7 @@ def test_a_damaged_model_is_refused_or_harmless(texts, tmp_path):
         broken = bytearray(whole)
         for _ in range(4):
             broken[rng.randrange(len(broken))] = rng.randrange(256)
-        (path := tmp_path / f"{trial}").write_bytes(broken)
+        (path := tmp_path / f"{trial}").write_bytes(resealed(broken))
         try:
             model = LanguageIdentifier.load(path)
         except DragomanError:

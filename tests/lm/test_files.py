@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from damage import resealed
 from hypothesis import given
 from hypothesis import strategies as st
 from lm.lm_reference import LN_10, SMOOTHERS, arpa_entries, arpa_text, backed_off, sentences
@@ -174,7 +175,9 @@ def test_damaged_binary(tmp_path):
                 values
             )
         path.unlink()
-        path.write_bytes(fields.tobytes()[: chance.choice([None] * 9 + [len(whole) // 2])])
+        path.write_bytes(
+            resealed(fields.tobytes()[: chance.choice([None] * 9 + [len(whole) // 2])])
+        )
         with suppress(DragomanError):
             use(LanguageModel.load(path))
             used += 1

@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 import pytest
+from damage import resealed
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -159,7 +160,7 @@ def test_saving_pickling_and_damage(index, tmp_path):
     for trial in range(400):
         broken = bytearray(whole)
         broken[rng.randrange(len(broken))] = rng.choice([0, 1, 2, 3, 9, 255])
-        (tmp_path / f"{trial}").write_bytes(broken)
+        (tmp_path / f"{trial}").write_bytes(resealed(broken))
         try:
             damaged = Index.load(tmp_path / f"{trial}")
         except DragomanError:

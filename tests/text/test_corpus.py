@@ -90,3 +90,14 @@ def test_no_single_move_improves_settled_word_classes(monkeypatch):
             assert (
                 likelihood([*found[:word], other, *found[word + 1 :]]) <= likelihood(found) + 1e-9
             )
+
+
+def test_words_are_numbered_alike_however_often_the_table_grows(monkeypatch):
+    monkeypatch.setattr("dragoman.text.spellings._FIRST_ROOM", 1)
+    monkeypatch.setattr("dragoman.text.reading._LINES_PER_BLOCK", 7)
+    chance = random.Random(0)
+    sentences = [[f"é{chance.randrange(400)}" for _ in range(n % 9)] for n in range(300)]
+    found, expected = corpus_from_lines(map(" ".join, sentences)), Corpus.from_sentences(sentences)
+    assert found.vocabulary.words == expected.vocabulary.words
+    assert len(found.vocabulary) == len(expected.vocabulary)
+    assert list(found) == sentences

@@ -9,6 +9,7 @@ import unicodedata
 from functools import partial
 
 import pytest
+from damage import resealed
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -152,7 +153,7 @@ def test_a_damaged_model_works_or_is_refused(model_folder, sample, tmp_path):
         for _ in range(rng.choice([1, 30])):
             damaged[rng.randrange(len(damaged))] = rng.choice([0, 49, 127, 255])
         file.unlink()
-        file.write_bytes(damaged)
+        file.write_bytes(resealed(damaged))
         try:
             assert len(dragoman.load(tmp_path / "model").translate(sources)) == len(sources)
         except DragomanError:

@@ -11,12 +11,13 @@ import numpy as np
 
 from dragoman.align.blocks import Block
 from dragoman.align.cells import CellIndex, Grid, Shard
-from dragoman.align.lexicon import SQUARES, SUM, Lexicon, new_counts, sum_by_key
+from dragoman.align.lexicon import SQUARES, SUM, Lexicon, new_counts
 from dragoman.align.positions import Counts, Positions, merge_counts
 from dragoman.align.scorer import Scorer, Tables
 from dragoman.align.settings import Training
 from dragoman.core.compile import kernel
 from dragoman.core.intrinsics import prefetch
+from dragoman.core.keys import sum_by_key
 from dragoman.core.parcels import Parcel
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Array, Ids, Longs, Singles

@@ -9,10 +9,10 @@ from itertools import chain
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.align.lexicon import pack_words
 from dragoman.align.model import Model
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_batches, read_blocks
+from dragoman.core.keys import pack_keys
 from dragoman.core.output import open_output, write_lines
 from dragoman.core.paths import StrPath
 from dragoman.core.scratch import IN_MEMORY, Scratch
@@ -20,8 +20,8 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Longs, Singles
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.formats.terms import read_pair_list
-from dragoman.text.corpus import Corpus, CorpusBuilder
-from dragoman.text.reading import corpus_from_lines, split_block
+from dragoman.text.corpus import Corpus
+from dragoman.text.reading import CorpusBuilder, corpus_from_lines, join_parts, split_block
 
 _LINES_PER_BATCH = 100_000
 _LEAST_LISTED_COUNT = 0.5
@@ -87,7 +87,7 @@ def _parallel_batches(
     files = [
         parallel_map(split_block, read_blocks(path, encoding), threads) for path in (source, target)
     ]
-    surplus, pairs_read = [Corpus.concatenate([])] * 2, 0
+    surplus, pairs_read = [join_parts([])] * 2, 0
     while True:
         sides = [_filled(start, blocks) for start, blocks in zip(surplus, files)]
         pairs = min(map(len, sides))
@@ -114,7 +114,7 @@ def _filled(start: Corpus, blocks: Iterator[Corpus]) -> Corpus:
     parts = [start]
     while sum(map(len, parts)) < _LINES_PER_BATCH and (block := next(blocks, None)) is not None:
         parts.append(block)
-    return Corpus.concatenate(parts)
+    return join_parts(parts)
 
 
 def _joint_lines(
@@ -165,7 +165,7 @@ def write_lexicon(path: StrPath, model: Model) -> None:
     counts = model.lexicons[next(iter(model.directions))].word_counts
     listed = np.flatnonzero(counts >= _LEAST_LISTED_COUNT)
     listed = listed[np.lexsort((-counts[listed], first.source[listed]))]
-    keys = [pack_words(table.source, table.target) for table in tables]
+    keys = [pack_keys(table.source, table.target) for table in tables]
     columns = [
         map(_as_text, first.source_vocabulary.decode(first.source[listed])),
         map(_as_text, first.target_vocabulary.decode(first.target[listed])),

@@ -18,6 +18,7 @@ from dragoman.align.settings import Training
 from dragoman.align.spelling import MOST_ALIKE
 from dragoman.align.words import Side, Words
 from dragoman.core.compile import kernel
+from dragoman.core.keys import pack_keys, sum_by_key, unpack_keys
 from dragoman.core.types import Array, Bytes, Floats, Ids, Longs, Singles
 
 SUM, SQUARES = 0, 1  # the columns of counts
@@ -62,8 +63,8 @@ class Lexicon(NamedTuple):
         """Weigh counts, which must include all those of each source prefix among them."""
         sums = counts[:, SUM].astype(np.float32)
         if training.estimator == "pooled":
-            prefixes = (of_side[ids] for of_side, ids in zip(prefix_of, unpack_words(keys)))
-            prefix_keys, pooled = sum_by_key(pack_words(*prefixes), counts)
+            prefixes = (of_side[ids] for of_side, ids in zip(prefix_of, unpack_keys(keys)))
+            prefix_keys, pooled = sum_by_key(pack_keys(*prefixes), counts)
             return cls(keys, sums, _leave_one_out(counts), prefix_keys, _leave_one_out(pooled))
         evidence = sums
         if training.estimator == "bayes":
@@ -102,28 +103,6 @@ class Lexicon(NamedTuple):
         return evidence
 
 
-def pack_words(sources: Ids, targets: Ids) -> Longs:
-    keys = sources.astype(np.int64)
-    keys <<= 32
-    keys |= targets
-    return keys
-
-
-def unpack_words(keys: Longs) -> tuple[Ids, Ids]:
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
-
-
-def sum_by_key(keys: Longs, counts: Array) -> tuple[Longs, Array]:
-    """The distinct keys, sorted, and their counts, added in the order given.
-
-    >>> sum_by_key(np.array([7, 2, 7]), np.array([[1.0], [2.0], [4.0]]))[1].tolist()
-    [[2.0], [5.0]]
-    """
-    distinct, sums = np.empty_like(keys), np.zeros(counts.shape)
-    found = _sum_runs(keys, counts, keys.argsort(kind="stable"), distinct, sums)
-    return distinct[:found].copy(), sums[:found].astype(counts.dtype)
-
-
 def _leave_one_out(counts: Singles) -> Singles:
     return counts[:, SUM] - np.float32(_LEFT_OUT) * counts[:, SQUARES] / counts[:, SUM]
 
@@ -133,17 +112,6 @@ def _exp_digamma(values: Floats) -> Floats:
     large = values + 6
     series = np.log(large) - 1 / (2 * large) - 1 / (12 * large**2) + 1 / (120 * large**4)
     return np.exp(series - sum(1 / (values + step) for step in range(6)))
-
-
-@kernel
-def _sum_runs(keys: Longs, counts: Array, order: Longs, distinct: Longs, sums: Floats) -> int:
-    last, previous = -1, -1
-    for row in order:
-        last += keys[row] != previous
-        distinct[last] = previous = keys[row]
-        for column in range(counts.shape[1]):
-            sums[last, column] += counts[row, column]
-    return last + 1
 
 
 @kernel

@@ -8,7 +8,7 @@ from dragoman.core.input import read_blocks
 from dragoman.core.paths import StrPath
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Bytes, Flags, Ids, Longs, Singles
-from dragoman.text.reading import NEWLINE, is_space
+from dragoman.text.spellings import NEWLINE, is_space
 
 POSITION_BITS = 20
 POSITIONS = (1 << POSITION_BITS) - 1  # positions stay below this

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.lexicon import Lexicon, Totals, unpack_words
+from dragoman.align.lexicon import Lexicon, Totals
 from dragoman.align.positions import first_positions, load_positions
 from dragoman.align.scorer import Entries, Parameters, Scorer, Tables
 from dragoman.align.settings import Decoding, Training
 from dragoman.align.spelling import Spellings, likeness
 from dragoman.align.words import Side
 from dragoman.core.errors import DragomanError
+from dragoman.core.keys import unpack_keys
 from dragoman.core.paths import StrPath
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, Stored, damaged, load_arrays, save_arrays
@@ -86,7 +87,7 @@ class Model:
     def translation_table(self, reverse: bool) -> TranslationTable:
         side = self.training.require_side(reverse)
         lexicon = self.lexicons[self.training.owner(side)]
-        ids = unpack_words(lexicon.word_keys)
+        ids = unpack_keys(lexicon.word_keys)
         totals = np.bincount(ids[side], lexicon.word_counts)[ids[side]]
         probability = (lexicon.word_counts / totals.clip(1e-300)).astype(np.float32)
         return TranslationTable(*ids, probability, *(side.vocabulary for side in self.sides))
@@ -150,7 +151,7 @@ def _load_lexicon(stored: Stored, side: int, sides: tuple[Side, Side]) -> Lexico
     keys, prefix_keys = (
         stored.array(f"{name}_keys{side}", np.int64) for name in ("word", "prefix")
     )
-    for ids, known in zip(unpack_words(keys), sides):
+    for ids, known in zip(unpack_keys(keys), sides):
         stored.require(are_within(ids, len(known.vocabulary)), "lexicon")
     return Lexicon(
         keys,

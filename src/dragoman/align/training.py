@@ -17,9 +17,6 @@ from dragoman.align.lexicon import (
     SUM,
     Lexicon,
     new_counts,
-    pack_words,
-    sum_by_key,
-    unpack_words,
 )
 from dragoman.align.model import Iteration, Model, TranslationTable
 from dragoman.align.needs import expected_entries, require_room
@@ -28,6 +25,7 @@ from dragoman.align.scorer import Parameters, Tables
 from dragoman.align.settings import DEFAULT_TRAINING, ModelName, Training
 from dragoman.align.words import Side
 from dragoman.core.errors import DragomanError
+from dragoman.core.keys import pack_keys, sum_by_key, unpack_keys
 from dragoman.core.parcels import Parcel
 from dragoman.core.ragged import offsets_from, row_of_each_value, shards
 from dragoman.core.threads import parallel_map
@@ -115,7 +113,7 @@ class Trainer:
         """The counts from the last iteration, in place of probabilities."""
         lexicon = self._lexicons[self.training.owner(self.training.require_side(reverse))]
         vocabularies = (side.vocabulary for side in self._sides)
-        words = unpack_words(lexicon.word_keys)
+        words = unpack_keys(lexicon.word_keys)
         return TranslationTable(*words, lexicon.word_counts.copy(), *vocabularies)
 
     def finish(self) -> Model:
@@ -283,7 +281,7 @@ def _prior(
     )
     counts = new_counts(len(entries), training)
     counts[:, SUM] = _DICTIONARY_COUNT / np.maximum(*grid.lengths())[entries]
-    return sum_by_key(pack_words(*words), counts)
+    return sum_by_key(pack_keys(*words), counts)
 
 
 def _phrases(

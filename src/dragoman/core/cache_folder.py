@@ -1,4 +1,4 @@
-"""Where compiled kernels are kept."""
+"""Where compiled kernels are kept, and the records of large files that have been checked."""
 
 import os
 import shutil

@@ -1,9 +1,10 @@
 """Array files: a JSON header, then raw little-endian arrays that are mapped rather than read.
 
-    DRAGOMAN | header length (8 bytes) | header | arrays, each aligned to 64 bytes
+    DRAGOMAN | header length (8 bytes) | header | arrays, each aligned to 64 bytes | CRC-32
 
-Loading runs no code from the file. It checks that every array lies inside the file; what the
-arrays must hold is for the owner of each kind to check, with `Stored.require`.
+Loading runs no code from the file. The checksum finds accidents, but anyone can forge one. So
+loading also checks that every array lies inside the file; what the arrays must hold is for the
+owner of each kind to check, with `Stored.require`.
 """
 
 import json
@@ -14,11 +15,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from dragoman.core.checksums import SummingWriter, is_intact
 from dragoman.core.errors import DragomanError
 from dragoman.core.mappings import releasable, release
 from dragoman.core.output import atomic_file
@@ -113,15 +115,17 @@ def save_arrays(
         separators=(",", ":"),
     ).encode()
     header = header.ljust(_aligned(_PREAMBLE_BYTES + len(header)) - _PREAMBLE_BYTES)
-    with atomic_file(path) as file:
+    with atomic_file(path) as draft:
+        file = SummingWriter(draft)
         file.write(MAGIC + len(header).to_bytes(8, "little") + header)
         for parts, size in contents:
             written = sum(_write(file, part) for part in parts)
             assert written == size
             file.write(bytes(_aligned(size) - size))
+        file.finish()
 
 
-def _write(file: IO[bytes], array: Array) -> int:
+def _write(file: SummingWriter, array: Array) -> int:
     content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
     for start in range(0, len(content), _BYTES_PER_WRITE):
         if start:
@@ -144,6 +148,7 @@ def load_arrays(path: StrPath, format: Format, *, read_only: bool = False) -> St
                 mapped = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             else:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            intact = is_intact(file)
     except OSError as error:
         raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
     start = _PREAMBLE_BYTES + int.from_bytes(mapped[len(MAGIC) : _PREAMBLE_BYTES], "little")
@@ -151,9 +156,11 @@ def load_arrays(path: StrPath, format: Format, *, read_only: bool = False) -> St
         header = json.loads(mapped[_PREAMBLE_BYTES : min(start, len(mapped))])
         format.check(header, path)
         arrays = {name: _map(mapped, start, **entry) for name, entry in header["arrays"].items()}
-        return Stored(path, header["version"], dict(header["fields"]), arrays)
+        stored = Stored(path, header["version"], dict(header["fields"]), arrays)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise damaged(path, "cut short, or a bad header") from None
+    stored.require(intact, "its checksum differs")
+    return stored
 
 
 def freeze(*arrays: Array) -> None:

@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from dragoman.core.keys import sum_by_key
 from dragoman.core.parcels import Parcel
 from dragoman.core.ragged import offsets_from, shards
-from dragoman.core.types import Array, Longs
+from dragoman.core.types import Longs
 from dragoman.core.workers import Workers
 
 KEYS_PER_TASK = 1 << 21
 _TASK_BYTES = 64 * KEYS_PER_TASK
-
-
-def word_keys(words: Array, others: Array) -> Longs:
-    """Keys that sort by word. `others` keep their low 32 bits."""
-    return words.astype(np.int64) << 32 | others.astype(np.uint32)
 
 
 def tally(
@@ -26,9 +22,10 @@ def tally(
     word_counts: Longs,
     shared: Sequence[Any] = (),
 ) -> Iterator[tuple[Longs, Longs]]:
-    """Yield the distinct `word_keys` of `keys_of(*shared, part)` over all parts, and their counts.
+    """Yield the distinct keys of `keys_of(*shared, part)` over all parts, and their counts.
 
-    All the keys of a word come together. `word_counts` says about how many each word has.
+    Keys are packed, a word first, and those of a word come together.
+    `word_counts` says about how many each word has.
     """
     firsts = [first for first, _ in shards(offsets_from(word_counts), KEYS_PER_TASK)] or [0]
     cuts = np.array([*firsts, len(word_counts)], np.int64) << 32
@@ -44,7 +41,5 @@ def _count(keys_of: Callable[..., Longs], cuts: Longs, *arguments: Any) -> list[
 
 def _merge(received: list[Parcel]) -> tuple[Longs, Longs]:
     keys, counts = (parcel.rows for parcel in received)
-    order = keys.argsort(kind="stable")  # merges the sorted runs
-    keys = keys.take(order)
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return keys.take(firsts), np.add.reduceat(counts.take(order), firsts, dtype=np.int64)
+    keys, sums = sum_by_key(keys, counts.astype(np.float64)[:, None])
+    return keys, sums[:, 0].astype(np.int64)

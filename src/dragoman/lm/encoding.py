@@ -12,7 +12,7 @@ from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Ids, Longs
 from dragoman.lm.query import BEGIN_WORD, END_WORD, UNKNOWN_WORD
 from dragoman.text.corpus import Corpus
-from dragoman.text.reading import NEWLINE, is_space
+from dragoman.text.spellings import NEWLINE, is_space
 from dragoman.text.vocabulary import Vocabulary
 
 # Sets of bytes, as bits. KenLM's words may hold a form feed or a vertical tab.

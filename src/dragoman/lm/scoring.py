@@ -28,7 +28,7 @@ from dragoman.lm.query import (
     slot_count,
 )
 from dragoman.lm.unpacking import damaged_model
-from dragoman.text.reading import is_space
+from dragoman.text.spellings import is_space
 
 _LANES = 16
 _QUERIES_PER_CALL = 1 << 20

@@ -16,7 +16,7 @@ from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.strings import normalized
 from dragoman.core.threads import parallel_map
 from dragoman.text.corpus import Corpus, Rows, join_rows
-from dragoman.text.reading import line_blocks, split_block, split_tokens
+from dragoman.text.reading import join_parts, line_blocks, split_block, split_tokens
 
 if TYPE_CHECKING:
     from dragoman.text.tokenizer import Tokenizer
@@ -73,7 +73,7 @@ class Splitter:
         if isinstance(first, Corpus):
             return first
         blocks = cast(Iterable[str], chain([first], batches))
-        chunks = Corpus.concatenate(parallel_map(split_block, blocks, threads), scratch)
+        chunks = join_parts(parallel_map(split_block, blocks, threads), scratch)
         if self.characters:
             spelled = chunks.split_words(self._spell, scratch)
             rows = join_rows(map(_without_first_tokens, spelled.parts()), scratch)

@@ -4,7 +4,6 @@ The file names all that it was made from. One that is out of date or damaged is 
 """
 
 import logging
-import zlib
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -13,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from dragoman.core.errors import DragomanError
-from dragoman.core.input import read_chunks
 from dragoman.core.ragged import are_within
 from dragoman.core.storage import Format, Stored, load_arrays, save_arrays
 from dragoman.formats.bilingual.units import Unit
@@ -25,7 +23,6 @@ from dragoman.project.settings import Settings, make_folder
 FILE_NAME = "dragoman.cache"
 LEAST_ENTRIES = 10_000  # fewer are read in a moment
 _FORMAT = Format("memory cache", 1)
-_CHECKSUM_OF_INTACT = 0x2144DF1C  # of any bytes that end in their own CRC-32
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ def read_memories(references: References, settings: Settings, may_write: bool) -
     path, digest = settings.internal / FILE_NAME, references.digest()
     with suppress(DragomanError, ValueError, TypeError):
         stored = load_arrays(path, _FORMAT)
-        if stored.field("digest", str) == digest and _is_intact(path):
+        if stored.field("digest", str) == digest:
             return _restored(stored, references, settings)
     memory, is_whole = Memory(*settings.languages), True
     for file in references.files:
@@ -70,17 +67,6 @@ def _save(path: Path, memory: Memory, digest: str) -> None:
     save_arrays(
         path, _FORMAT, fields | words, arrays | {"details": np.array(detail_of_unit, np.int32)}
     )
-    checksum = zlib.crc32(path.read_bytes())
-    with path.open("ab") as file:
-        file.write(checksum.to_bytes(4, "little"))
-
-
-def _is_intact(path: Path) -> bool:
-    """A changed letter would otherwise pass for the memory's own."""
-    checksum = 0
-    for chunk in read_chunks(path):
-        checksum = zlib.crc32(chunk, checksum)
-    return checksum == _CHECKSUM_OF_INTACT
 
 
 def _restored(stored: Stored, references: References, settings: Settings) -> Memory:

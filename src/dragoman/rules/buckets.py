@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dragoman.core.tallies import word_keys
+from dragoman.core.keys import pack_keys
 from dragoman.core.types import Longs
 from dragoman.core.workers import Workers
 from dragoman.rules.extract import Routes
@@ -22,7 +22,7 @@ def plan_buckets(source: Corpus, workers: Workers) -> tuple[Routes, Longs]:
     step = max(1, size // _SAMPLES_PER_BUCKET)
     firsts, seconds = source.tokens[:-1:step], source.tokens[1::step]
     alone = firsts[::_ALONE_EVERY]
-    keys = np.sort(np.r_[word_keys(firsts, seconds + 1), word_keys(alone, alone * 0)])
+    keys = np.sort(np.r_[pack_keys(firsts, seconds + 1), pack_keys(alone, alone * 0)])
     cuts = keys[::_SAMPLES_PER_BUCKET][1:]
     # A key that fills more than one bucket gets one to itself.
     limits = np.unique(np.r_[cuts, cuts[1:][cuts[1:] == cuts[:-1]] + 1, np.iinfo(np.int64).max])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.keys import pack_keys
 from dragoman.core.parcels import Parcel
-from dragoman.core.tallies import word_keys
 from dragoman.core.totals import ask, number_keys, tasks_for, totals
 from dragoman.core.types import Array, Ids, Longs
 from dragoman.core.workers import Held, Workers
@@ -91,7 +91,7 @@ def _links_of(shard: Shard) -> _Links:
         np.concatenate([ends[side], unlinked[0] * (side == 0), unlinked[1] * (side == 1)])
         for side in (0, 1)
     ]
-    kinds, _ = number_keys(word_keys(words[0].take(ends[0]), words[1].take(ends[1])))
+    kinds, _ = number_keys(pack_keys(words[0].take(ends[0]), words[1].take(ends[1])))
     return _Links(words, ends, kinds, len(shard.links))
 
 
@@ -103,7 +103,7 @@ def _ask_counts(tasks: int, shard: Shard) -> tuple[list[Parcel], Ids]:
     for words, side in ((source, 0), (target, 1)):
         words[links.kinds] = links.words[side].take(links.ends[side])
     anything = np.full_like(source, _ANY_WORD)
-    keys = word_keys(np.r_[source, source, anything], np.r_[target, anything, target])
+    keys = pack_keys(np.r_[source, source, anything], np.r_[target, anything, target])
     return ask(keys, np.tile(counts, 3), tasks)
 
 

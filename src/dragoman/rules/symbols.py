@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.core.tallies import tally, word_keys
+from dragoman.core.keys import pack_keys
+from dragoman.core.tallies import tally
 from dragoman.core.types import Ids, Longs
 from dragoman.core.workers import Workers
 from dragoman.rules.shards import Shard, cut_shards
@@ -45,7 +46,7 @@ def _combinations(hashes: Longs, shard: Shard) -> Longs:
     sources, targets = shard.link_ends()
     sums = np.zeros(len(shard.words[1]), np.int64)
     np.add.at(sums, targets, hashes.take(shard.words[0].take(sources)))
-    return word_keys(shard.words[1], sums)
+    return pack_keys(shard.words[1], sums)
 
 
 def _spell(hashes: Longs, recurring: Longs, words: int, shard: Shard) -> Ids:

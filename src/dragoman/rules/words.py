@@ -3,8 +3,9 @@
 import numpy as np
 
 from dragoman.align.alignments import Alignments
+from dragoman.core.keys import pack_keys
 from dragoman.core.ragged import offsets_from
-from dragoman.core.tallies import tally, word_keys
+from dragoman.core.tallies import tally
 from dragoman.core.types import Array, Longs
 from dragoman.core.workers import Workers
 from dragoman.rules.phrases import build_trie, used_nodes
@@ -43,7 +44,7 @@ def _linked_words(shard: Shard) -> Longs:
     linked, partners = shard.link_ends()
     unlinked = np.delete(shard.words[0], linked)
     targets = np.append(shard.words[1][partners], np.full(len(unlinked), NULL_WORD))
-    return word_keys(np.append(shard.words[0][linked], unlinked), targets)
+    return pack_keys(np.append(shard.words[0][linked], unlinked), targets)
 
 
 def word_table(

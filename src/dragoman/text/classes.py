@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.keys import pack_keys
 from dragoman.core.ragged import offsets_from, shards
-from dragoman.core.tallies import tally, word_keys
+from dragoman.core.tallies import tally
 from dragoman.core.types import Floats, Ids, Longs
 from dragoman.core.workers import Held, Workers
 from dragoman.text.corpus import Corpus, Rows
@@ -79,7 +80,7 @@ def _neighbours(
 
 def _bigrams(boundary: int, side: int, part: Rows) -> Longs:
     text = np.insert(part[0], part[1], boundary)
-    return word_keys(text[:-1], text[1:]) if side else word_keys(text[1:], text[:-1])
+    return pack_keys(text[:-1], text[1:]) if side else pack_keys(text[1:], text[:-1])
 
 
 @kernel

@@ -131,24 +131,6 @@ class Corpus:
         return Corpus(*join_rows(map(split, self.parts()), scratch), pieces.vocabulary)
 
 
-class CorpusBuilder:
-    """`Corpus.concatenate`, for parts that arrive one by one."""
-
-    def __init__(self, scratch: Scratch = IN_MEMORY) -> None:
-        self._scratch, self._numbering = scratch, Numbering()
-        self._parts: list[Rows] = []
-
-    def add(self, part: Corpus) -> None:
-        tokens = self._numbering.encode(part.vocabulary.words).take(part.tokens)
-        self._parts.append(self._scratch.keep((tokens, part.offsets)))
-
-    def finish(self) -> Corpus:
-        """Empties the builder."""
-        vocabulary, self._numbering = self._numbering.vocabulary(), Numbering()
-        parts, self._parts = self._parts, []
-        return Corpus(*join_rows(parts, self._scratch), vocabulary)
-
-
 def join_tokens(parts: Iterable[Ids], scratch: Scratch) -> Ids:
     return scratch.concatenate(chain([np.empty(0, np.int32)], parts))
 

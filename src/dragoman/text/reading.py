@@ -1,4 +1,4 @@
-"""From lines of text to a corpus, splitting on ASCII whitespace in a kernel."""
+"""From lines of text to a corpus, splitting on ASCII whitespace."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,19 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.input import read_blocks
 from dragoman.core.paths import StrPath
 from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.strings import not_a_string
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Bytes, Ids, Longs
-from dragoman.text.corpus import Corpus
-from dragoman.text.vocabulary import Vocabulary
+from dragoman.core.types import Bytes
+from dragoman.text.corpus import Corpus, Rows, join_rows
+from dragoman.text.spellings import Speller, SpeltVocabulary
 
-NEWLINE = ord("\n")
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _LINES_PER_BLOCK = 16_384
 
@@ -31,7 +28,7 @@ def read_corpus(
 ) -> Corpus:
     """A file's lines, split on ASCII whitespace. `Tokenizer.corpus` takes raw text further."""
     parts = parallel_map(split_block, read_blocks(path, encoding), threads)
-    return Corpus.concatenate(parts, scratch)
+    return join_parts(parts, scratch)
 
 
 def corpus_from_lines(
@@ -39,7 +36,7 @@ def corpus_from_lines(
 ) -> Corpus:
     """Strings, one sentence each, split on ASCII whitespace. A line break in one is a space."""
     not_a_string(lines, "an iterable of lines")
-    return Corpus.concatenate(parallel_map(split_block, line_blocks(lines), threads), scratch)
+    return join_parts(parallel_map(split_block, line_blocks(lines), threads), scratch)
 
 
 def split_tokens(line: str) -> list[str]:
@@ -49,20 +46,38 @@ def split_tokens(line: str) -> list[str]:
 
 def split_block(block: str) -> Corpus:
     """The corpus in a block of lines, each ended by LF."""
-    try:
-        text = np.frombuffer(bytearray(block, "utf-8"), np.uint8)
-    except UnicodeEncodeError as error:
-        raise DragomanError(
-            f"the text holds half a surrogate pair, {block[error.start]!r}; decode it strictly"
-        ) from None
-    token_count, line_count = _count_tokens_and_lines(text)
-    tokens = np.empty(token_count, np.int32)
-    offsets = np.zeros(line_count + 1, np.int64)
-    spellings = np.empty(len(text), np.uint8)
-    starts = np.zeros(token_count + 1, np.int64)
-    size = _number_words(text, new_table(token_count), tokens, offsets, spellings, starts)
-    words = spellings[:size].tobytes().decode().split("\n")[:-1]
-    return Corpus(tokens, offsets, Vocabulary(words))
+    speller = Speller()
+    return Corpus(*speller.number(_utf8(block)), speller.vocabulary())
+
+
+def join_parts(parts: Iterable[Corpus], scratch: Scratch = IN_MEMORY) -> Corpus:
+    """A quicker `Corpus.concatenate`, for text that was split on whitespace."""
+    builder = CorpusBuilder(scratch)
+    for part in parts:
+        builder.add(part)
+    return builder.finish()
+
+
+class CorpusBuilder:
+    """`join_parts`, for parts that arrive one by one."""
+
+    def __init__(self, scratch: Scratch = IN_MEMORY) -> None:
+        self._scratch, self._speller = scratch, Speller()
+        self._parts: list[Rows] = []
+
+    def add(self, part: Corpus) -> None:
+        if isinstance(part.vocabulary, SpeltVocabulary):
+            lines = part.vocabulary.lines
+        else:
+            lines = _utf8("\n".join([*part.vocabulary.words, ""]))
+        new_ids, _ = self._speller.number(lines)
+        self._parts.append(self._scratch.keep((new_ids.take(part.tokens), part.offsets)))
+
+    def finish(self) -> Corpus:
+        """Empties the builder."""
+        vocabulary, self._speller = self._speller.vocabulary(), Speller()
+        parts, self._parts = self._parts, []
+        return Corpus(*join_rows(parts, self._scratch), vocabulary)
 
 
 def line_blocks(lines: Iterable[str]) -> Iterator[str]:
@@ -75,63 +90,10 @@ def line_blocks(lines: Iterable[str]) -> Iterator[str]:
         yield block + "\n"
 
 
-@kernel(inline=True)
-def is_space(byte: int) -> bool:
-    """Space, tab, LF, VT, FF or CR."""
-    return (byte == 32) | ((byte >= 9) & (byte <= 13))
-
-
-@kernel
-def _count_tokens_and_lines(text: Bytes) -> tuple[int, int]:
-    tokens, lines = 0, 0
-    for position in range(len(text) - 1):
-        tokens += is_space(text[position + 1]) > is_space(text[position])
-        lines += text[position] == NEWLINE
-    return tokens, lines + (len(text) > 0)
-
-
-@kernel
-def _number_words(
-    text: Bytes, table: Longs, tokens: Ids, offsets: Longs, spellings: Bytes, starts: Longs
-) -> int:
-    """Fill `tokens` and `offsets`, and `spellings` with a line for each distinct word.
-
-    Returns the size of `spellings`. The text ends in LF.
-    """
-    token = line = words = position = 0
-    while position < len(text):
-        if is_space(text[position]):
-            if text[position] == NEWLINE:
-                line += 1
-                offsets[line] = token
-            position += 1
-            continue
-        # Spell the word out after the known ones, where it stays if it proves to be new.
-        start = end = starts[words]
-        key = 0
-        while not is_space(text[position]):
-            spellings[end] = text[position]
-            key = mix(key, text[position])
-            end += 1
-            position += 1
-        spellings[end] = NEWLINE
-        word = set_default(table, key, words)
-        while word != words and not _same_spelling(spellings, starts[word], start):
-            key += 1  # two words share a hash
-            word = set_default(table, key, words)
-        if word == words:
-            words += 1
-            starts[words] = end + 1
-        tokens[token] = word
-        token += 1
-    return starts[words]
-
-
-@kernel(inline=True)
-def _same_spelling(spellings: Bytes, first: int, second: int) -> bool:
-    while spellings[first] == spellings[second]:
-        if spellings[first] == NEWLINE:
-            return True
-        first += 1
-        second += 1
-    return False
+def _utf8(text: str) -> Bytes:
+    try:
+        return np.frombuffer(bytearray(text, "utf-8"), np.uint8)
+    except UnicodeEncodeError as error:
+        raise DragomanError(
+            f"the text holds half a surrogate pair, {text[error.start]!r}; decode it strictly"
+        ) from None

@@ -12,9 +12,9 @@ from dragoman.core.threads import parallel_map
 from dragoman.core.types import Flags, Longs
 from dragoman.core.workers import Workers
 from dragoman.formats.parallel_text import Batch, Outline
-from dragoman.text.corpus import Corpus, CorpusBuilder
+from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
-from dragoman.text.reading import corpus_from_lines
+from dragoman.text.reading import CorpusBuilder, corpus_from_lines
 from dragoman.translator.texts import Texts
 
 MAX_TRAINING_WORDS = 250
