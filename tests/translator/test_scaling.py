@@ -14,6 +14,7 @@ from dragoman import DragomanError
 from dragoman.align.alignments import Alignments
 from dragoman.core import scratch, tallies, totals, workers
 from dragoman.core.progress import watch_stages
+from dragoman.core.workers import Workers
 from dragoman.formats import pair_files, parallel, parallel_text
 from dragoman.lm import estimation
 from dragoman.rules import buckets, shards
@@ -214,6 +215,22 @@ def test_a_run_that_cannot_fit_stops_before_it_aligns(sample, tmp_path, monkeypa
     assert set(seen) == {"Reading", "Tokenising"}
     assert not list(tmp_path.iterdir())
     train(sample, tmp_path / "model", memory=refusal.value.message.split()[3])  # it is enough
+
+
+def test_only_the_work_that_is_left_is_asked_for(sample, tmp_path, monkeypatch):
+    asked = []
+
+    def require(_, job, task_memory=0, *, own=0, disk=0):
+        if job == "training":
+            asked.append((own, disk))
+
+    monkeypatch.setattr(Workers, "require", require)
+    interrupt(sample, tmp_path / "model", "Saving")
+    train(sample, tmp_path / "model")
+    train(sample, None, tune=False)
+    (own, disk), (_, disk_when_resumed), (own_without_tuning, _) = asked
+    assert disk_when_resumed < disk / 2
+    assert own_without_tuning < own
 
 
 def test_a_language_model_that_would_be_too_large_is_pruned(

@@ -21,8 +21,10 @@ from dragoman.text.classes import word_classes
 from dragoman.text.corpus import TOKENS_PER_PART, Corpus
 from dragoman.text.tokenizer import bare
 from dragoman.translator.recipe import EXTRA_LM, Recipe
-from dragoman.translator.stages import STAGE_FORMAT, Stages
+from dragoman.translator.stages import STAGE_FORMAT, Stages, mapped
 from dragoman.translator.storage import model_file
+
+LINKS = "links"  # the stage
 
 
 class Material(NamedTuple):
@@ -59,7 +61,7 @@ def prepare(
 ) -> Material:
     """`extra` is more target text, for a language model of its own."""
     alignments = stages.run(
-        "links",
+        LINKS,
         lambda: link_words(source, target, workers, bare),
         _save_links,
         lambda path: _load_links(path, source, target),
@@ -90,12 +92,10 @@ def prepare(
     extra_model = None
     if extra is not None:
         with stage("Estimating the monolingual model"):
-            extra_model = stages.run(
+            extra_model = stages.run_into(
                 model_file(EXTRA_LM),
-                lambda: estimate_model(extra, recipe.order, workers),
-                LanguageModel.save,
+                lambda path: mapped(estimate_model(extra, recipe.order, workers), path),
                 LanguageModel.load,
-                reload=True,
             )
     return Material(source, target, alignments, groups[0], groups[1], extra_model)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.translator.material import Material
 from dragoman.translator.recipe import BILINGUAL_LM, CLASS_LM, EXTRA_LM, LM, Recipe
-from dragoman.translator.stages import Stages
+from dragoman.translator.stages import Stages, mapped
 from dragoman.translator.storage import RULES, model_file
 
 # For each order, the count up to which n-grams are dropped: a quarter of the size at no loss.
@@ -77,12 +78,8 @@ def estimate(
     material: Material, recipe: Recipe, only_for: Corpus | None, workers: Workers, stages: Stages
 ) -> Decoder:
     """An untuned decoder. With `only_for`, it may lack the rules that other sentences need."""
-    table = stages.run(
-        RULES,
-        lambda: _table(material, recipe, only_for, workers, stages.file(RULES)),
-        RuleTable.save,
-        RuleTable.load,
-        reload=True,
+    table = stages.run_into(
+        RULES, partial(_table, material, recipe, only_for, workers), RuleTable.load
     )
     with stage("Estimating language models"):
         readers = _readers(material, recipe, workers, stages)
@@ -106,15 +103,12 @@ def _table(
     output: Path | None,
 ) -> RuleTable:
     if recipe.model == "word":
-        return linked_word_table(*material[:3], workers)
-    build = build_grammar if recipe.model == "hiero" else partial(build_table, output=output)
-    return build(
-        *material[:3],
-        recipe.extraction,
-        symbols=material.symbols,
-        only_for=only_for,
-        workers=workers,
-    )
+        return mapped(linked_word_table(*material[:3], workers), output)
+    text = *material[:3], recipe.extraction
+    options: dict[str, Any] = {"symbols": material.symbols, "only_for": only_for}
+    if recipe.model == "hiero":
+        return mapped(build_grammar(*text, **options, workers=workers), output)
+    return build_table(*text, **options, workers=workers, output=output)
 
 
 def _readers(
@@ -126,12 +120,12 @@ def _readers(
         name: str, names: Vocabulary, name_of_symbol: Ids, order: int, pruning: Sequence[int] = ()
     ) -> Reader:
         text = Corpus(symbols, target.offsets, names)
-        model = stages.run(
+        model = stages.run_into(
             model_file(name),
-            lambda: estimate_model(text, order, workers, prune=pruning, groups=name_of_symbol),
-            LanguageModel.save,
+            lambda path: mapped(
+                estimate_model(text, order, workers, prune=pruning, groups=name_of_symbol), path
+            ),
             LanguageModel.load,
-            reload=True,
         )
         return Reader(model, model.encode(names.words)[name_of_symbol])
 

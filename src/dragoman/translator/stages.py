@@ -2,25 +2,24 @@
 
 import hashlib
 import logging
-import os
-import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from glob import escape
 from pathlib import Path
 from typing import TypeVar
 
+from dragoman.core.checkpoints import CheckpointFolder
 from dragoman.core.errors import DragomanError
-from dragoman.core.output import naming_failures
 from dragoman.core.paths import StrPath
 from dragoman.core.storage import Format
 from dragoman.core.version import VERSION
+from dragoman.lm.model import LanguageModel
+from dragoman.rules.table import RuleTable
 from dragoman.text.corpus import Corpus
 
 Value = TypeVar("Value")
+Model = TypeVar("Model", LanguageModel, RuleTable)
 
 STAGE_FORMAT = Format("training stage", 1)
-_KEY_DIGITS = 8  # in the folder's name; a folder inside it has the whole key
 
 log = logging.getLogger(__name__)
 
@@ -31,17 +30,11 @@ class Stages:
     def __init__(
         self, output: StrPath | None = None, corpora: Iterable[Corpus] = (), settings: str = ""
     ) -> None:
-        self.folder: Path | None = None
-        if output is None:
-            return
-        key, model = _key(corpora, settings), Path(output).resolve()
-        self._place = model.parent, f"{model.name}.", ".checkpoint"
-        if model.is_dir() and (model.is_mount() or not os.access(model.parent, os.W_OK)):
-            self._place = model, ".stages.", ".partial"
-        parent, start, end = self._place
-        self.folder = parent / f"{start}{key[:_KEY_DIGITS]}{end}" / key
-        for other in sorted(set(self._runs()) - {self.folder.parent}):
-            log.warning("Not resuming from %s: it is of other text or settings", other)
+        self._kept = None if output is None else CheckpointFolder(output, _key(corpora, settings))
+
+    @property
+    def folder(self) -> Path | None:
+        return None if self._kept is None else self._kept.path
 
     def run(
         self,
@@ -49,28 +42,33 @@ class Stages:
         make: Callable[[], Value],
         save: Callable[[Value, Path], None],
         load: Callable[[Path], Value],
-        reload: bool = False,
     ) -> Value:
-        """A stage's result. With `reload`, a new one is exchanged for the mapping of its file."""
-        if (path := self.file(name)) is None:
-            return make()
-        if path.exists():
-            with suppress(DragomanError):
+        """A stage's result, from an earlier run if that finished it."""
+
+        def make_and_save(path: Path | None) -> Value:
+            value = make()
+            if path is not None:
+                save(value, path)
+            return value
+
+        return self.run_into(name, make_and_save, load)
+
+    def run_into(
+        self, name: str, make: Callable[[Path | None], Value], load: Callable[[Path], Value]
+    ) -> Value:
+        """The same for a stage that writes its own file, if it is given a path."""
+        if self._kept is None:
+            return make(None)
+        if (path := self._kept.path / name).exists():
+            with suppress(DragomanError):  # a damaged one is made again
                 value = load(path)
                 log.info("Resuming with the saved %s", name)
                 return value
-            with naming_failures(path):
-                path.unlink()  # it is damaged
-        with naming_failures(path.parents[1]):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        value = make()
-        if path.exists():  # `make` wrote it
-            return value
-        save(value, path)
-        return load(path) if reload else value
+        self._kept.create()
+        return make(path)
 
-    def file(self, name: str) -> Path | None:
-        return None if self.folder is None else self.folder / name
+    def has_finished(self, name: str) -> bool:
+        return self.folder is not None and (self.folder / name).exists()
 
     def size(self) -> int:
         """The bytes that finished stages take."""
@@ -78,14 +76,16 @@ class Stages:
         return sum(file.stat().st_size for file in files)
 
     def remove(self) -> None:
-        """Once the model is saved: these stages, and those of runs that it supersedes."""
-        for folder in self._runs() if self.folder else ():
-            shutil.rmtree(folder, ignore_errors=True)
+        if self._kept is not None:
+            self._kept.remove()
 
-    def _runs(self) -> list[Path]:
-        parent, start, end = self._place
-        found = parent.glob(f"{escape(start)}{'[0-9a-f]' * _KEY_DIGITS}{end}")
-        return [path for path in found if path.is_dir()]
+
+def mapped(model: Model, path: Path | None) -> Model:
+    """Save a model if there is a path, and exchange it for the mapping, which frees its memory."""
+    if path is None:
+        return model
+    model.save(path)
+    return type(model).load(path)
 
 
 def _key(corpora: Iterable[Corpus], settings: str) -> str:
@@ -95,4 +95,4 @@ def _key(corpora: Iterable[Corpus], settings: str) -> str:
         digest.update(corpus.offsets.data)
         digest.update(corpus.tokens.data)
         digest.update("\n".join(corpus.vocabulary.words).encode())
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()

@@ -120,7 +120,7 @@ def train(
         texts, *sides = training_pairs(batches, texts, workers)
         settings = repr((texts, recipe, objective, dev_text is None))
         stages = Stages(output, [*sides, *filter(None, [extra])], settings)
-        require_room(sides[0], sides[1], recipe, workers, stages)
+        require_room(sides, recipe, objective is not None, workers, stages)
         material, fit = prepare(sides[0], sides[1], extra, recipe, workers, stages), None
         del sides, extra
         if objective and dev_text is None:
