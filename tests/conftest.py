@@ -9,7 +9,7 @@ from clusters import Loopback
 from hypothesis import settings
 
 import dragoman
-from dragoman.cli.app import app
+from dragoman.cli.app import make_app
 
 # No deadline: a first call compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -122,4 +122,4 @@ def commands():
         for word, each in getattr(command, "commands", {}).items():
             yield from below(each, [*words, word])
 
-    return dict(below(typer.main.get_command(app), []))
+    return dict(below(typer.main.get_command(make_app()), []))

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 import dragoman
-from dragoman.cli.app import app
+from dragoman.cli.app import make_app
 from dragoman.cli.examples import EXAMPLES
 from dragoman.editor.listener import Listener
 
@@ -47,7 +47,9 @@ class Shell:
 
     def dragoman(self, arguments, text):
         arguments += QUICKER.get(arguments[0], [])
-        result = CliRunner().invoke(app, ["--quiet", *arguments], text, catch_exceptions=False)
+        result = CliRunner().invoke(
+            make_app(), ["--quiet", *arguments], text, catch_exceptions=False
+        )
         assert result.exit_code == 0, f"{shlex.join(arguments)}\n{result.output}"
         return result.stdout
 
@@ -119,7 +121,7 @@ def test_the_example_of_rescoring_works(shell, worked, sample):
 def test_every_command_shows_its_own_example(commands):
     assert EXAMPLES.keys() == commands.keys()
     for name in commands:
-        shown = CliRunner().invoke(app, [*name.split(), "--help"]).stdout
+        shown = CliRunner().invoke(make_app(), [*name.split(), "--help"]).stdout
         assert f"dragoman {name}" in shown.partition("Examples:")[2]
 
 

@@ -14,12 +14,14 @@ from typer.testing import CliRunner
 from dragoman import Aligner, DragomanError
 from dragoman.align import files
 from dragoman.align.settings import Training
-from dragoman.cli.app import app
+from dragoman.cli.app import make_app
 
 
 def run(command, stdin=None):
     """In this process, which is faster; an error is raised instead of printed."""
-    result = CliRunner().invoke(app, ["--quiet", *command.split()], stdin, catch_exceptions=False)
+    result = CliRunner().invoke(
+        make_app(), ["--quiet", *command.split()], stdin, catch_exceptions=False
+    )
     assert result.exit_code == 0, result.output
     return result.stdout
 
@@ -173,7 +175,7 @@ def test_settings_are_saved_and_decoding_can_be_changed(texts):
         ("--load x --save y", "leave out"),
         ("--load x --keep-case", "leave out"),
         ("--load source", "not a word aligner"),
-        ("--output source", "a file of its own"),
+        ("--output source", "would replace an input"),
         ("--scores -", "a file of its own"),
         ("--save absent/aligner", "no such folder"),
         ("--threshold 2", "from 0 to 1"),

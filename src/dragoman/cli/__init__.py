@@ -15,7 +15,7 @@ _OBJECTS_PER_COLLECTION = 500_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    from dragoman.cli.app import app
+    from dragoman.cli.app import make_app
 
     # BLAS threads would only spin beside our own pool.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -23,7 +23,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 in every locale
     status = 0
     try:
-        app(prog_name="dragoman")
+        make_app(sys.argv[1:])(prog_name="dragoman")
     except SystemExit as stop:
         status = int(stop.code or 0)
     except DragomanError as error:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
@@ -120,7 +119,6 @@ def align(
             "--load uses an aligner as it was trained; leave out --save, --dictionary and the "
             "options of training, or leave out --load"
         )
-    _check_outputs([source, target, load, dictionary], [output, save, scores, lexicon])
     if save == "-":
         raise DragomanError("an aligner cannot go to standard output; give --save a file name")
 
@@ -160,16 +158,3 @@ def align(
     if lexicon:
         write_lexicon(lexicon, aligner.model)
     write_results(results, output, scores, confidences)
-
-
-def _check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
-    """Find out before training, not after it, that a result has nowhere safe to go."""
-    taken = {Path(path).resolve() for path in inputs if path and path != "-"}
-    for path in filter(None, outputs):
-        place = Path(path).resolve()
-        if place in taken and not place.is_char_device():
-            name = "standard output" if path == "-" else path
-            raise DragomanError("named for two things; give each output a file of its own", name)
-        if not place.parent.is_dir():
-            raise DragomanError("cannot write: there is no such folder; create it first", path)
-        taken.add(place)

@@ -1,62 +1,76 @@
 """The tree of commands."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
 from dragoman import __version__
-from dragoman.cli import (
-    align,
-    align_links,
-    cache,
-    combine,
-    corpus,
-    course,
-    demo,
-    edit,
-    evaluate,
-    langid,
-    learn,
-    lm,
-    memory,
-    moses,
-    project,
-    rescore,
-    search,
-    tokenize,
-    train,
-    translate,
-)
-from dragoman.cli.help_pages import lay_out_help
+from dragoman.cli.help_pages import HelpedCommand
+from dragoman.cli.paths import check_paths
 from dragoman.core.progress import show_progress
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(demo.demo)
-app.command()(train.train)
-app.command()(translate.translate)
-app.command()(edit.edit)
-app.command()(edit.serve)
-app.command()(learn.learn)
-app.command()(train.tune)
-app.command()(train.ensemble)
-app.command()(rescore.rescore)
-app.command()(evaluate.evaluate)
-app.command()(combine.combine)
-app.command()(align.align)
-app.command()(translate.search_errors)
-app.command()(tokenize.tokenize)
-app.command()(tokenize.detokenize)
-app.add_typer(align_links.app, name="links")
-app.add_typer(lm.app, name="lm")
-app.add_typer(memory.app, name="memory")
-app.add_typer(project.app, name="project")
-app.add_typer(moses.app, name="moses")
-app.add_typer(course.app, name="course")
-app.add_typer(langid.app, name="langid")
-app.add_typer(search.app, name="search")
-app.add_typer(corpus.app, name="corpus")
-app.add_typer(cache.app, name="cache")
-lay_out_help(app)
+# The module of each. A command is the function of its name there, and a group is the `app`.
+_COMMANDS = {
+    "demo": "demo",
+    "train": "train",
+    "translate": "translate",
+    "edit": "edit",
+    "serve": "edit",
+    "learn": "learn",
+    "tune": "train",
+    "ensemble": "train",
+    "rescore": "rescore",
+    "evaluate": "evaluate",
+    "combine": "combine",
+    "align": "align",
+    "search-errors": "translate",
+    "tokenize": "tokenize",
+    "detokenize": "tokenize",
+}
+_GROUPS = {
+    "links": "align_links",
+    "lm": "lm",
+    "memory": "memory",
+    "project": "project",
+    "moses": "moses",
+    "course": "course",
+    "langid": "langid",
+    "search": "search",
+    "corpus": "corpus",
+    "cache": "cache",
+}
+
+
+def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """If the arguments name a command, the app has only that one, and so starts sooner."""
+    modules = _COMMANDS | _GROUPS
+    first = next((word for word in arguments if word not in ("--quiet", "-q")), "")
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_start)
+    for name in [first] if first in modules else modules:
+        module = import_module(f"dragoman.cli.{modules[name]}")
+        if name in _GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name.replace("-", "_")))
+    _use_our_commands(app)
+    return app
+
+
+class _Command(HelpedCommand):
+    def invoke(self, ctx: Any) -> Any:
+        check_paths(ctx)
+        return super().invoke(ctx)
+
+
+def _use_our_commands(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _Command
+    for group in app.registered_groups:
+        assert group.typer_instance
+        _use_our_commands(group.typer_instance)
 
 
 def _print_version(asked: bool) -> None:
@@ -65,7 +79,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _start(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
     _version: Annotated[

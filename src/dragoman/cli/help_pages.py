@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
-import typer
 from typer.core import TyperArgument, TyperCommand
 
 from dragoman.cli.examples import EXAMPLES
 
 
-class Command(TyperCommand):
+class HelpedCommand(TyperCommand):
     """Shows arguments as they are typed, a whole summary, and examples that are never wrapped."""
 
     def get_short_help_str(self, limit: int = 0) -> str:
@@ -36,14 +35,6 @@ class Command(TyperCommand):
 
     def _arguments(self) -> list[TyperArgument]:
         return [each for each in self.params if isinstance(each, TyperArgument)]
-
-
-def lay_out_help(app: typer.Typer) -> None:
-    for command in app.registered_commands:
-        command.cls = Command
-    for group in app.registered_groups:
-        assert group.typer_instance
-        lay_out_help(group.typer_instance)
 
 
 def _name(argument: TyperArgument) -> str:
