@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.keys import pack_keys
 from dragoman.core.threads import parallel_run
 from dragoman.core.types import Ids, Longs
 from dragoman.text.ngrams import Level, unigram_level
@@ -54,9 +55,7 @@ def _next_level(
     shorter: Level, trie: list[_Branches], ngrams: Ids, contexts: Ids, threads: int | None
 ) -> tuple[Level, _Branches, Ids]:
     """The distinct n-grams in order, the way to them, and the place of each row among them."""
-    keys = contexts.astype(np.int64)
-    keys <<= 32
-    keys |= ngrams[:, -1]
+    keys = pack_keys(contexts, ngrams[:, -1])
     keys.sort()
     level = Level(*np.empty((3, len(keys)), np.int32))
     first = np.zeros(len(shorter.words) + 1, np.int32)

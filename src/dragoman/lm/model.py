@@ -1,52 +1,43 @@
 """The language model that users hold."""
 
-import gzip
 import logging
 import math
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragoman.core.errors import DragomanError
-from dragoman.core.paths import StrPath, is_gzipped
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler, open_workers
-from dragoman.core.storage import MAGIC, Format, damaged, freeze, load_arrays, save_arrays
+from dragoman.core.storage import freeze
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats, Ids, Singles
 from dragoman.core.workers import Workers
-from dragoman.lm.arpa import read_arpa, write_arpa
-from dragoman.lm.automaton import Table, TooLargeError, best_logps, pack
+from dragoman.lm.automaton import Table, TooLargeError
 from dragoman.lm.counts import NgramCounts
 from dragoman.lm.encoding import Lexicon, between_markers, encode_block, new_lexicon, to_bytes
 from dragoman.lm.estimation import estimate
-from dragoman.lm.listing import Listing
+from dragoman.lm.files import Contents, read_model, write_model
 from dragoman.lm.perplexity import Perplexity
-from dragoman.lm.printing import Printer
 from dragoman.lm.query import (
     ARC_SIZE,
     BEGIN_WORD,
     END_WORD,
     HEADER_SIZE,
-    MAX_ORDER,
     MAX_STATE,
     NEXT,
-    SPECIAL_WORDS,
     UNKNOWN_WORD,
 )
 from dragoman.lm.scoring import (
     TokenScores,
     advance_all,
     advance_one,
-    draw,
+    draw_word,
     score_line,
     score_tokens,
 )
@@ -57,9 +48,6 @@ from dragoman.lm.training_text import MarkedText, WordChoice, check_order, read_
 from dragoman.lm.unpacking import damaged_model, unpack
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
-
-FORMAT = Format("language model", 1)
-_KENLM_MAGIC = b"mmap lm "
 
 log = logging.getLogger(__name__)
 
@@ -169,43 +157,19 @@ class LanguageModel:
     def from_tables(
         cls, tables: list[Table], vocabulary: Vocabulary, splitter: Splitter, threads: int | None
     ) -> "LanguageModel":
-        return cls(pack(tables, threads), best_logps(tables), len(tables), vocabulary, splitter)
+        return cls(*Contents.from_tables(tables, vocabulary, splitter, threads))
 
     @classmethod
     def load(
         cls, path: StrPath, *, encoding: str = "utf-8", threads: int | None = None
     ) -> "LanguageModel":
         """Map a binary model, or read an ARPA file in the given encoding."""
-        start = _first_bytes(path)
-        if start == _KENLM_MAGIC:
-            raise DragomanError(
-                "this is a KenLM binary; give the ARPA file that it was built from", path
-            )
-        if start != MAGIC:
-            with stage("Reading the ARPA file"):
-                return cls.from_tables(*read_arpa(path, encoding, threads), threads)
-        if is_gzipped(path):
-            raise DragomanError("a binary model is mapped as it lies on disk; unzip it", path)
-        stored = load_arrays(path, FORMAT, read_only=True)
-        arrays, bounds = stored.array("automaton", np.int32), stored.array("bounds", np.float32)
-        order, words = stored.field("order", int), stored.strings("words")
-        stored.require(1 <= order <= MAX_ORDER, "order")
-        stored.require(tuple(words[:3]) == SPECIAL_WORDS and len(words) == len(bounds), "words")
-        stored.require(len(arrays) >= HEADER_SIZE + ARC_SIZE * len(words), "automaton")
-        splitter = Splitter.from_fields(stored.fields)
-        if splitter is None:
-            raise damaged(path, "settings")
-        return cls(arrays, bounds, order, Vocabulary(words), splitter)
+        return cls(*read_model(path, encoding, threads))
 
     def save(self, path: StrPath, threads: int | None = None, *, memory: Memory = None) -> None:
         """Write ARPA if the name ends in `.arpa` or `.gz`, or is `-`; otherwise the binary form."""
-        if str(path) == "-" or is_gzipped(path) or str(path).lower().endswith(".arpa"):
-            with stage("Writing the ARPA file"):
-                printer, workers = Printer(self.vocabulary), Workers(threads, memory, path)
-                write_arpa(path, Listing(self.arrays, self.order, printer, workers), self.splitter)
-        else:
-            fields = {"order": self.order, **asdict(self.splitter), "words": self.vocabulary.words}
-            save_arrays(path, FORMAT, fields, {"automaton": self.arrays, "bounds": self._bounds})
+        contents = Contents(self.arrays, self._bounds, self.order, self.vocabulary, self.splitter)
+        write_model(path, contents, threads, memory)
 
     def tables(self) -> list[Table]:
         return unpack(self.arrays, self.order, len(self.vocabulary))
@@ -305,9 +269,7 @@ class LanguageModel:
         self, start: Sentence = (), top: int | None = 10, *, begin: bool = True
     ) -> list[tuple[str, float]]:
         """The likeliest words after the start of a sentence, with natural log probabilities."""
-        state = self.begin_state if begin else 0
-        for _, number in self._numbered(start):
-            state = self._match(state, number)[1]
+        state = self._state_after(self.splitter.tokens(start), begin)
         words = np.delete(np.arange(len(self.vocabulary), dtype=np.int32), BEGIN_WORD)
         logps, _ = advance_all(self.arrays, np.full_like(words, state), words)
         best = np.argsort(-logps, kind="stable")[: np.count_nonzero(logps > -np.inf)][:top]
@@ -318,14 +280,12 @@ class LanguageModel:
     ) -> list[str]:
         """Random sentences that begin with `start`, cut off after `max_length` further tokens."""
         random = np.random.default_rng(seed)
-        opening, opening_state = self._numbered(start), self.begin_state
-        for _, number in opening:
-            opening_state = self._match(opening_state, number)[1]
-        sentences = []
+        opening = self.splitter.tokens(start)
+        opening_state, sentences = self._state_after(opening, begin=True), []
         for _ in range(count):
-            words, state = [word for word, _ in opening], opening_state
+            words, state = list(opening), opening_state
             for _ in range(max_length):
-                number = self._draw(state, random.random())
+                number = draw_word(self.arrays, state, len(self.vocabulary), random.random())
                 if number == END_WORD:
                     break
                 words.append(self.vocabulary.words[number])
@@ -351,11 +311,11 @@ class LanguageModel:
             raise damaged_model()
         return found
 
-    def _draw(self, state: int, share: float) -> int:
-        word, total = draw(self.arrays, state, len(self.vocabulary), share)
-        if word < 0:  # the probabilities sum to less than one
-            word, _ = draw(self.arrays, state, len(self.vocabulary), share * total)
-        return END_WORD if word < 0 else word
+    def _state_after(self, tokens: list[str], begin: bool) -> int:
+        state = self.begin_state if begin else 0
+        for _, number in self._numbered(tokens):
+            state = self._match(state, number)[1]
+        return state
 
 
 def estimate_model(
@@ -373,21 +333,14 @@ def estimate_model(
     """
     check_order(order)
     marked = MarkedText.of(corpus, WordChoice(), groups=groups)
-    pruning = np.array([prune[min(n, len(prune) - 1)] if prune else 0 for n in range(order)])
+    smoother = Smoother(prune=tuple(prune), warn=False)
     while True:
         try:
-            smoother = Smoother(prune=tuple(pruning.tolist()), warn=False)
             arrays, bounds = estimate(marked, order, smoother, workers)
             return LanguageModel(arrays, bounds, order, marked.vocabulary, Splitter())
         except TooLargeError:
-            pruning[1:] = 2 * pruning[1:] + 1
-            log.warning("The language model would exceed 8 GB; pruning it with %s", pruning)
-
-
-def _first_bytes(path: StrPath) -> bytes:
-    """Nothing for a pipe, which can be read only once, or for what the reader will refuse."""
-    with suppress(OSError, EOFError, zlib.error):
-        if str(path) != "-" and Path(path).is_file():
-            with gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file:
-                return file.read(len(MAGIC))
-    return b""
+            harder = (0, *(2 * smoother.threshold(length) + 1 for length in range(2, order + 1)))
+            smoother = replace(smoother, prune=harder)
+            log.warning(
+                "The language model would exceed 8 GB; pruning it with %s", np.array(harder)
+            )

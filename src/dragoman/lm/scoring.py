@@ -53,7 +53,7 @@ def score_tokens(model: Ids, first_state: int, tokens: Ids) -> TokenScores:
     scores = TokenScores(tokens, offsets, logps, lengths)
     cuts = offsets[np.arange(_LANES + 1) * (len(offsets) - 1) // _LANES]
     _score_lanes(model, first_state, scores, cuts[:-1].copy(), cuts[1:], np.zeros(_LANES, np.int64))
-    check_logps(logps)
+    _check_logps(logps)
     return scores
 
 
@@ -63,11 +63,19 @@ def advance_all(model: Ids, states: Ids, words: Ids) -> tuple[Singles, Ids]:
     for start in range(0, len(words), _QUERIES_PER_CALL):
         some = slice(start, start + _QUERIES_PER_CALL)
         _advance_each(model, states[some], words[some], logps[some], next_states[some])
-    check_logps(logps)
+    _check_logps(logps)
     return logps, next_states
 
 
-def check_logps(logps: Singles) -> None:
+def draw_word(model: Ids, state: int, words: int, share: float) -> int:
+    """The word that a number from 0 to 1 picks after a state; `</s>` if all are impossible."""
+    word, total = _draw(model, state, words, share)
+    if word < 0:  # the probabilities sum to less than one
+        word, _ = _draw(model, state, words, share * total)
+    return END_WORD if word < 0 else word
+
+
+def _check_logps(logps: Singles) -> None:
     if not logps.max(initial=0) < math.inf:
         raise damaged_model()
 
@@ -95,7 +103,7 @@ def score_line(
 
 
 @kernel
-def draw(model: Ids, state: int, words: int, mass: float) -> tuple[int, float]:
+def _draw(model: Ids, state: int, words: int, mass: float) -> tuple[int, float]:
     """The word at which the probabilities add up to `mass`, or -1 if they never do; and their sum.
 
     Words are taken from the longest context first, where most of the probability lies.
