@@ -146,6 +146,18 @@ def test_po_gives_its_finished_entries(data):
     assert pairs(open_po([data], "x", ("de", "en"))) == [pair[::-1] for pair in expected]
 
 
+def test_a_po_files_escaped_bytes_are_in_its_charset():
+    entry = rb'msgid "door"' + b"\n" + rb'msgstr "T\303\xbcr\\101\101"'
+    assert pairs(open_po([entry], "x", ("en", "de"))) == [("door", "Tür\\101A")]
+    latin = PO.encode("latin-1").replace(b"Datei", rb"T\374r")
+    assert pairs(open_po([latin], "x", ("en", "de")))[1] == ("file", "Tür")
+
+
+def test_a_variants_note_is_kept_in_a_unit_without_attributes():
+    data = tmx({"en": "door", "de": "Tür"}).replace("<seg>Tür", "<note>n</note><seg>Tür")
+    assert list(open_tmx([data.encode()], "x").units) == [Unit("door", "Tür", "n")]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -154,6 +166,7 @@ def test_po_gives_its_finished_entries(data):
         ("a.tmx", "<html/>", "not a TMX file"),
         ("a.xlf", "<html/>", "not an XLIFF file"),
         ("a.po", 'msgid "a"\nmsgstr "b', "a.po, line 2: expected"),
+        ("a.po", 'msgid "a"\nmsgstr "\\374"', "a.po, line 2: the escaped bytes are not utf-8"),
         ("a.tmx.zip", "no zip", "cannot unzip"),
     ],
 )

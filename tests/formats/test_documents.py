@@ -269,6 +269,14 @@ def test_glossaries(tmp_path, data):
     assert read_glossary(path, ("de", "en")) == [("Tür", "door", ""), ("a b", "c", "d")]
 
 
+@pytest.mark.parametrize("pairs", [[('"Save"', '"Sichern"')], [("a", '"b'), ("c", 'd"')]])
+def test_an_added_term_keeps_its_quotation_marks(tmp_path, pairs):
+    terms = [Term(*pair) for pair in pairs]
+    for term in terms:
+        append_term(tmp_path / "glossary.txt", term)
+    assert read_glossary(tmp_path / "glossary.txt", ("en", "de")) == terms
+
+
 @pytest.mark.parametrize("name", ["a.md", "a.html", "a.srt"])
 def test_line_ends_make_no_difference(read, name):
     text = {"a.md": MARKDOWN, "a.html": HTML, "a.srt": SRT}[name].replace("\r", "")

@@ -98,3 +98,15 @@ def test_any_file_gives_a_pair_a_line_or_a_clear_error(tmp_path_factory, pieces)
     with suppress(DragomanError):
         text = parallel_text(paths, ("fr", "en"), skip_bad_lines=True)
         assert len(text.sources) == len(text.targets) == content.count("\n")
+
+
+def test_a_header_changes_no_cell(tmp_path):
+    lines = "un été  ||| a summer \n"
+    paths = write(tmp_path, {"plain": lines, "headed": "fr ||| en\n" + lines})
+    assert [pairs_in(path) for path in paths] == [PAIRS[:1]] * 2
+
+
+@pytest.mark.parametrize("text", ["un,one\n", TSV + "a\tb\tc\n"])
+def test_a_bad_corpus_may_be_given_as_two_files(tmp_path, text):
+    with pytest.raises(DragomanError, match=r"line \d: .*, or give the sides as two files$"):
+        pairs_in(write(tmp_path, {"a.tsv": text}))

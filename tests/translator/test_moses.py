@@ -95,6 +95,16 @@ def test_export_names_what_it_leaves_out_and_overwrites_nothing(cli, model_folde
     assert "exists" in cli("moses", "export", model_folder, "-o", tmp_path / "out", status=1).stderr
 
 
+def test_one_string_is_not_exported_letter_by_letter(translator, tmp_path):
+    with pytest.raises(TypeError, match="not one string"):
+        dragoman.export_moses(translator, tmp_path / "out", only_for="Le chien dort.")
+
+
+def test_as_in_moses_only_unnamed_features_are_numbered(tmp_path):
+    ini = INI.replace("[weight]", "KENLM path=lm.arpa\n[weight]\nKENLM0= 3")
+    assert dragoman.import_moses(tiny_model(tmp_path, ini)).weights["lm_1"] == 3
+
+
 def test_zero_is_floored_and_escapes_are_undone(tmp_path):
     translator = dragoman.import_moses(tiny_model(tmp_path))
     assert translator.explain("a").features["direct_lexical"] == pytest.approx(-100)
@@ -110,6 +120,8 @@ def test_zero_is_floored_and_escapes_are_undone(tmp_path):
         ("factor=0", "factor=1", "LM0 uses factors"),
         ("LM0= 1", "LM0= one", "line 9: 'one' is not a number"),
         ("path=lm.arpa", "path=absent", "LM0 has no file"),
+        ("UnknownWordPenalty", "KENLM name=LM0", "line 6: a second feature is called LM0"),
+        ("features=4", "features=0", "line 5: .* num-features=0; give a number from 1 to 99"),
     ],
 )
 def test_a_bad_ini_is_refused_before_the_tables_are_read(tmp_path, old, new, message):

@@ -1,1 +1,1 @@
-"""Files of parallel text."""
+"""Reading and writing other tools' files: parallel text, memories, documents and Moses's."""

@@ -55,7 +55,9 @@ def append_term(path: Path, term: Term) -> None:
     data = b"".join(read_chunks(path)) if path.exists() else _FIRST_LINE
     _, encoding, text = _decoded(data, path)
     end = line_end(text)
-    line = "\t".join(" ".join(field.split()) for field in term).rstrip("\t") + end
+    cells = (" ".join(field.split()) for field in term)
+    # After a space, a quotation mark is not taken for a spreadsheet's.
+    line = "\t".join(" " * cell.startswith('"') + cell for cell in cells).rstrip("\t") + end
     try:
         data += (line if not text or text.endswith(end) else end + line).encode(encoding)
     except UnicodeEncodeError:

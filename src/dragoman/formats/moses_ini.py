@@ -32,12 +32,16 @@ class MosesIni:
         sections = _read_sections(path)
         if "feature" not in sections:
             raise DragomanError("no [feature] section; give a moses.ini of Moses 2 or later", path)
-        features, seen = {}, Counter[str]()
+        features: dict[str, Feature] = {}
+        unnamed = Counter[str]()
         for line, text in sections["feature"]:
             kind, *words = text.split()
             settings = {key: value for key, _, value in (word.partition("=") for word in words)}
-            name = settings.pop("name", f"{kind}{seen[kind]}")
-            seen[kind] += 1
+            if (name := settings.pop("name", None)) is None:
+                name = f"{kind}{unnamed[kind]}"
+                unnamed[kind] += 1
+            if name in features:
+                raise DragomanError(f"a second feature is called {name}; rename it", path, line)
             features[name] = Feature(kind, name, settings, [], line)
         for line, text in sections.get("weight", []):
             name, _, values = map(str.strip, text.partition("="))

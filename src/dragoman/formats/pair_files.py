@@ -10,7 +10,7 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.paths import StrPath
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pairs import TAB, separator_of, split_pair
-from dragoman.formats.parallel_text import PAIRS_PER_BATCH, Batch, ParallelText
+from dragoman.formats.parallel_text import PAIRS_PER_BATCH, Batch
 
 _HEADER_WITHIN = 10  # lines that are not blank
 _SIDE_NAMES = (("source", "src"), ("target", "tgt", "trg", "translation"))
@@ -22,25 +22,31 @@ class _Layout(NamedTuple):
     columns: tuple[int, int, int] | None  # the source's, the target's, and how many there are
 
 
-def read_pair_file(
-    path: StrPath, lines: list[str], languages: tuple[str, str], skip_bad_lines: bool = False
-) -> tuple[list[str], list[str], dict[int, str]]:
-    """The sources and targets, one for each line, and why some lines (from 0) gave empty ones."""
-    text = ParallelText(read_pair_batches(path, iter(lines), languages, skip_bad_lines))
-    return text.sources, text.targets, text.unusable
-
-
 def read_pair_batches(
-    path: StrPath, lines: Iterator[str], languages: tuple[str, str], skip_bad_lines: bool = False
+    path: StrPath,
+    lines: Iterator[str],
+    languages: tuple[str, str],
+    skip_bad_lines: bool = False,
+    other_remedy: str = "",
 ) -> Iterator[Batch]:
-    """The first lines that are not blank settle the separator and the columns."""
+    """The first lines that are not blank settle the separator and the columns.
+
+    `other_remedy` ends the message about a bad line.
+    """
+
+    def refusal(problem: DragomanError, number: int) -> DragomanError:
+        return DragomanError(problem.message + other_remedy, path, first + number + 1)
+
     layout, first = None, 0
     quoted: list[bool | None] = [None, None]
     while some := list(islice(lines, PAIRS_PER_BATCH)):
         filled = [number for number, line in enumerate(some) if line.strip()]
         unusable: dict[int, str] = {}
         if filled and layout is None:
-            layout, titles = _layout([some[n] for n in filled], languages, path, first + filled[0])
+            try:
+                layout, titles = _layout([some[n] for n in filled], languages)
+            except DragomanError as error:
+                raise refusal(error, filled[0]) from None
             unusable = dict.fromkeys(filled[:titles], "a title or header")
         sides = [[""] * len(some), [""] * len(some)]
         for number in filled[len(unusable) :]:
@@ -49,7 +55,7 @@ def read_pair_batches(
                 sides[0][number], sides[1][number] = _split(some[number], *layout)
             except DragomanError as error:
                 if not skip_bad_lines:
-                    raise DragomanError(error.message, path, first + number + 1) from None
+                    raise refusal(error, number) from None
                 unusable[number] = "not two sides with one separator"
         if layout and layout.separator == TAB:
             quoted = [
@@ -66,18 +72,13 @@ def read_pair_batches(
         raise DragomanError("the file is empty; check the path", path)
 
 
-def _layout(
-    lines: list[str], languages: tuple[str, str], path: StrPath, first: int
-) -> tuple[_Layout, int]:
+def _layout(lines: list[str], languages: tuple[str, str]) -> tuple[_Layout, int]:
     """From lines that are not blank; and how many of them are a title or a header."""
     separators = Counter(map(separator_of, lines[:1000]))
     separator = next((found for found, _ in separators.most_common() if found), None)
     if separator is None:
         raise DragomanError(
-            "no tab or ' ||| ' between source and target; save the file as tab-separated text, "
-            "or give the sides as two files",
-            path,
-            first + 1,
+            "no tab or ' ||| ' between source and target; save the file as tab-separated text"
         )
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
         if columns := named_columns(line.split(separator), languages):
@@ -107,7 +108,7 @@ def _split(line: str, separator: str, columns: tuple[int, int, int] | None) -> t
     cells = line.split(separator)
     if len(cells) <= max(source, target) or any(map(str.strip, cells[width:])):
         raise DragomanError(f"{len(cells)} columns, where the header has {width}; mend the line")
-    return cells[source], cells[target]
+    return cells[source].strip(" \t"), cells[target].strip(" \t")
 
 
 def _are_quoted(cells: list[str]) -> bool | None:

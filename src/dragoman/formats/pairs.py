@@ -35,7 +35,6 @@ def split_pair(line: str, separator: str) -> tuple[str, str]:
     if len(sides) != 2:
         name = "tab" if separator == TAB else "' ||| '"
         raise DragomanError(
-            f"expected one {name} between source and target, found {len(sides) - 1}; "
-            "mend the line, or give the sides as two files"
+            f"expected one {name} between source and target, found {len(sides) - 1}; mend the line"
         )
     return sides[0].strip(" \t"), sides[1].strip(" \t")

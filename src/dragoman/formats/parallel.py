@@ -20,6 +20,7 @@ from dragoman.formats.tags import without_tags
 Pairs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Sequence[str]]
 
 _NAMES_SHOWN = 3
+_AS_TWO_FILES = ", or give the sides as two files"
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def read_sides(source: StrPath, target: StrPath, encoding: str) -> Iterator[Batc
 def _read_paths(
     paths: Sequence[StrPath], languages: tuple[str, str], encoding: str, skip_bad_lines: bool
 ) -> Iterator[Batch]:
-    """Read folders and files, in the order given.
+    """Read the folders, then the translation memories, then the other files.
 
     Files whose names differ only in a language code are the sides of one text. So are exactly two
     other files, source first, unless both begin with whole pairs.
@@ -79,7 +80,7 @@ def _read_paths(
             yield from _side_by_side(others, *contents)
             return
     for path, lines in zip(others, contents):
-        yield from read_pair_batches(path, lines, languages, skip_bad_lines)
+        yield from read_pair_batches(path, lines, languages, skip_bad_lines, _AS_TWO_FILES)
 
 
 def _side_by_side(paths: Sequence[StrPath], *sides: Iterator[str]) -> Iterator[Batch]:

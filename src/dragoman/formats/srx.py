@@ -38,7 +38,7 @@ def read_srx(path: StrPath) -> Srx:
     if local_name(root) != "srx":
         raise DragomanError("not an SRX file: it has no <srx> element; replace or remove it", path)
     rules = {
-        group.get("languagerulename"): [
+        group.get("languagerulename", ""): [
             Rule(
                 rule.get("break") != "no",
                 rule.findtext("{*}beforebreak", ""),
@@ -51,7 +51,7 @@ def read_srx(path: StrPath) -> Srx:
     sets = [
         RuleSet(name, mapping.get("languagepattern", ""), rules.get(name, []))
         for mapping in root.iter("{*}languagemap")
-        for name in [mapping.get("languagerulename")]
+        for name in [mapping.get("languagerulename", "")]
     ]
     return Srx(sets, all(header.get("cascade") != "no" for header in root.iter("{*}header")))
 

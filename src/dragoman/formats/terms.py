@@ -3,20 +3,15 @@
 from dragoman.core.errors import DragomanError
 from dragoman.core.input import read_lines
 from dragoman.core.paths import StrPath
-from dragoman.formats.pair_files import read_pair_file
+from dragoman.formats.pair_files import read_pair_batches
 
 
 def read_pair_list(
     path: StrPath, languages: tuple[str, str], encoding: str = "utf-8"
 ) -> list[tuple[str, str]]:
-    """A pair for each line of a file that, unlike a corpus, cannot be given as two."""
-    lines = list(read_lines(path, encoding))
-    try:
-        sources, targets, _ = read_pair_file(path, lines, languages)
-    except DragomanError as error:
-        message = error.message.removesuffix(", or give the sides as two files")
-        raise DragomanError(message, error.path, error.line) from None
-    return list(zip(sources, targets))
+    """A pair for each line. That of a blank line or a header is empty."""
+    batches = read_pair_batches(path, read_lines(path, encoding), languages)
+    return [pair for batch in batches for pair in zip(batch.sources, batch.targets)]
 
 
 def read_terms(

@@ -13,6 +13,7 @@ from dragoman.core.folders import atomic_folder, is_vacant
 from dragoman.core.output import write_lines
 from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
+from dragoman.core.strings import not_a_string
 from dragoman.core.weights import Weights
 from dragoman.core.workers import Workers
 from dragoman.decode.decoder import Decoder
@@ -42,12 +43,8 @@ from dragoman.translator.sentences import Preparer
 from dragoman.translator.translator import Translator
 from dragoman.translator.unknown_words import StandIns
 
-_INI, _PHRASES, _ORIENTATIONS, _INPUT = (
-    "moses.ini",
-    "phrase-table.gz",
-    "reordering-table.gz",
-    "input",
-)
+_INI, _INPUT = "moses.ini", "input"
+_PHRASES, _ORIENTATIONS = "phrase-table.gz", "reordering-table.gz"
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +60,7 @@ def export_moses(
 
     With `only_for`, write only the rules for those raw sentences, and the sentences as `input`.
     """
+    not_a_string(only_for, "an iterable of sentences")
     single = only_decoder(translator.decoder, "be exported to Moses")
     single.require_phrases("be exported to Moses")
     _check_new(folder)

@@ -24,6 +24,7 @@ from dragoman.translator.translator import Translator
 _BEAM = 200  # the size of Moses's own stacks
 _MODEL_KINDS = ("KENLM", "SRILM", "IRSTLM")
 _REORDERING_TYPE = re.compile(r"(wbe-|phrase-)?msd-bidirectional-fe(-allff)?")
+_RANGES = {"num-features": (1, 99), "table-limit": (0, MAX_TABLE_LIMIT)}  # a limit of 0 is none
 _FACTOR_SETTINGS = ("factor", "input-factor", "output-factor")
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,8 @@ def import_moses(
             ini,
         )
     count = _whole_number(tables[0], "num-features", len(PHRASE_SCORES), ini)
-    table_names = PHRASE_SCORES if count == 4 else tuple(f"table_{n}" for n in range(count))
+    numbered = tuple(f"table_{n}" for n in range(count))
+    table_names = PHRASE_SCORES if count == len(PHRASE_SCORES) else numbered
     model_names = ["lm", *(f"lm_{n}" for n in range(1, len(models)))]
     named = [(tables[0], table_names), *((feature, REORDERING) for feature in reorderings)]
     named += [(feature, (name,)) for feature, name in zip(models, model_names)]
@@ -93,9 +95,10 @@ def _weights_of(feature: Feature, names: tuple[str, ...], ini: StrPath) -> dict[
 
 
 def _whole_number(feature: Feature, setting: str, default: int, ini: StrPath) -> int:
-    text = feature.settings.get(setting, str(default))
-    if not re.fullmatch(r"[1-9][0-9]{0,5}|0" if setting == "table-limit" else r"[1-9][0-9]?", text):
-        raise DragomanError(f"{feature.name} has a bad {setting}; mend it", ini, feature.line)
+    text, (low, high) = feature.settings.get(setting, str(default)), _RANGES[setting]
+    if not (re.fullmatch(r"[0-9]{1,9}", text) and low <= int(text) <= high):
+        message = f"{feature.name} has {setting}={text}; give a number from {low} to {high}"
+        raise DragomanError(message, ini, feature.line)
     return int(text)
 
 

@@ -16,7 +16,7 @@ _CHARSET = re.compile(rb'^"Content-Type:[^"\n]*charset=([\w.:-]+)', re.MULTILINE
 _LINE = re.compile(
     r'(msgctxt|msgid_plural|msgid|msgstr(?:\[\d{1,2}\])?)?\s*"((?:[^"\\]++|\\.)*+)"', re.DOTALL
 )
-_ESCAPE = re.compile(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|.)")
+_ESCAPE = re.compile(r"((?:\\(?:[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{1,2}))++)|\\(.)")
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\'))
 _ESCAPES = str.maketrans({character: f"\\{name}" for name, character in _ESCAPED.items()})
 
@@ -84,9 +84,14 @@ def open_po(chunks: Iterable[bytes], path: StrPath, languages: Languages) -> Bil
 
 def read_entries(chunks: Iterable[bytes], path: StrPath) -> Iterator[Entry]:
     """The last entry may hold only comments."""
+    chunks = iter(chunks)
+    first = next(chunks, b"")
+    declared = _CHARSET.search(first)
+    charset = declared[1].decode() if declared and declared[1] != b"CHARSET" else "utf-8"
+    lines = _lines(chain([first], chunks), unicode_encoding(first) or charset, path)
     entry, keyword = Entry(), ""
     parts: dict[str, list[str]] = {}  # of the entry's strings
-    for number, line in enumerate(_lines(iter(chunks), path), 1):
+    for number, line in enumerate(lines, 1):
         text = line.strip()
         found = _LINE.fullmatch(text)
         if text and not (text.startswith("#") or (found and (found[1] or keyword))):
@@ -101,7 +106,7 @@ def read_entries(chunks: Iterable[bytes], path: StrPath) -> Iterator[Entry]:
             if found[1]:
                 keyword = found[1]
                 entry.first_line[keyword] = len(entry.lines)
-            parts.setdefault(keyword, []).append(_ESCAPE.sub(_plain, found[2]))
+            parts.setdefault(keyword, []).append(_unescaped(found[2], charset, path, number))
         elif text.startswith("#~"):  # an obsolete entry, to which the comments so far belong
             entry.comments.clear()
         elif text:
@@ -122,21 +127,27 @@ def _with_strings(entry: Entry, parts: dict[str, list[str]]) -> Entry:
     return entry
 
 
-def _plain(escape: re.Match[str]) -> str:
-    name = escape[1]
-    if name[0] in "01234567":
-        return chr(int(name, 8))
-    return chr(int(name[1:], 16)) if len(name) > 1 else _ESCAPED.get(name, escape[0])
+def _unescaped(string: str, charset: str, path: StrPath, line: int) -> str:
+    """Octal and hexadecimal escapes are bytes in the file's charset, as in C."""
+
+    def plain(escape: re.Match[str]) -> str:
+        if escape[2]:
+            return _ESCAPED.get(escape[2], escape[0])
+        codes = escape[1].split("\\")[1:]
+        return bytes(int(n[1:], 16) if n[0] == "x" else int(n, 8) for n in codes).decode(charset)
+
+    try:
+        return _ESCAPE.sub(plain, string) if "\\" in string else string
+    except (LookupError, UnicodeError):
+        message = f"the escaped bytes are not {charset}; mend them, or the charset in the header"
+        raise DragomanError(message, path, line) from None
 
 
-def _lines(chunks: Iterator[bytes], path: StrPath) -> Iterator[str]:
-    first = next(chunks, b"")
-    declared = _CHARSET.search(first)
-    charset = declared[1].decode() if declared and declared[1] != b"CHARSET" else "utf-8"
-    encoding, rest, lines_read = unicode_encoding(first) or charset, "", 0
+def _lines(chunks: Iterable[bytes], encoding: str, path: StrPath) -> Iterator[str]:
+    rest, lines_read = "", 0
     try:
         "a".encode(encoding)  # refuses codecs that are not for text
-        for text in codecs.iterdecode(chain([first], chunks), encoding):
+        for text in codecs.iterdecode(chunks, encoding):
             *lines, rest = (rest + text).split("\n")
             yield from (f"{line}\n" for line in lines)
             lines_read += len(lines)

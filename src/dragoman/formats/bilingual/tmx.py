@@ -140,7 +140,11 @@ def _choose(languages: Languages, codes: tuple[str, ...]) -> tuple[int | None, t
 def _unit(tu: Element, source: Element, target: Element | None, details: list[Element]) -> Unit:
     numbers: dict[str, int] = {}
     source_text, target_text = _text(source, numbers), _text(target, numbers)
-    if target is not None and not details and len(tu.attrib) + len(target.attrib) == 1:
+    if (
+        target is not None
+        and not details
+        and len(tu.attrib) + len(target.attrib) == len(source) == len(target) == 1
+    ):  # only the two segments, as in most large memories
         return Unit(source_text, target_text)
     stamped = [each.attrib for each in (tu, target) if each is not None]
     stamps = tuple({key: each[key] for each in stamped for key in each if key in STAMPS}.items())
