@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     from dragoman.translator.moses_export import export_moses as export_moses
     from dragoman.translator.moses_export import extract_moses_tables as extract_moses_tables
     from dragoman.translator.moses_import import import_moses as import_moses
-    from dragoman.translator.neural.rescoring import train_rescorer as train_rescorer
+    from dragoman.translator.neural.training import train_rescorer as train_rescorer
     from dragoman.translator.recipe import Recipe as Recipe
     from dragoman.translator.training import train as train
     from dragoman.translator.translator import Translator as Translator
@@ -122,7 +122,7 @@ _HOMES = {
     "symmetrize": "align.symmetrize",
     "train": "translator.training",
     "train_ensemble": "translator.ensemble.training",
-    "train_rescorer": "translator.neural.rescoring",
+    "train_rescorer": "translator.neural.training",
 }
 
 __all__ = list(_HOMES)

@@ -9,7 +9,7 @@ from saved_examples import ANSWERS, KINDS, SAVED, answers, examples
 
 import dragoman
 
-REMADE_AT_NEED = {"memory cache", "training stage"}
+REMADE_AT_NEED = {"memory cache", "neural training state", "training stage"}
 
 
 @pytest.mark.parametrize("folder", examples(), ids=lambda folder: folder.name)

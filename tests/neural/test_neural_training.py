@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import dragoman
 from dragoman import DragomanError, NeuralRecipe
 from dragoman.text.reading import corpus_from_lines
+from dragoman.translator.storage import save_manifest
 
 
 def weights(folder):
@@ -54,7 +56,7 @@ def test_resuming_gives_the_same_model_and_only_for_the_same_run(
     recipe = train(60, output=whole).decoder.model.recipe
     with pytest.raises(KeyboardInterrupt):
         train(60, output=broken, stop_at=55)
-    (checkpoint,) = broken.parent.iterdir()
+    (checkpoint,) = broken.parent.glob("broken.*.checkpoint/*/*")
     saved = checkpoint.read_bytes()
     caplog.set_level(logging.INFO, "dragoman")
     others = {"corpus": task.train[1:], "dev": task.dev[1:], "model": replace(recipe, dropout=0.1)}
@@ -66,9 +68,12 @@ def test_resuming_gives_the_same_model_and_only_for_the_same_run(
         assert "Resuming" not in caplog.text
     for damaged in (saved[:999], saved[:-999] + bytes(999)):
         checkpoint.write_bytes(damaged)
-        with pytest.raises(DragomanError, match="checkpoint is damaged"):
-            train(60, output=broken)
+        caplog.clear()
+        with pytest.raises(KeyboardInterrupt):
+            train(60, output=broken, stop_at=1)
+        assert f"Not resuming from {checkpoint}: it is damaged" in caplog.messages
     checkpoint.write_bytes(saved)
+    (broken.parent / "broken.0123abcd.checkpoint").mkdir()  # of a run that this one supersedes
     train(60, output=broken)
     assert "Resuming from step 50" in caplog.messages
     assert weights(broken) == weights(whole)
@@ -109,6 +114,20 @@ def test_it_does_not_replace_a_model_that_has_lessons(train, neural, model_folde
 def test_it_pickles(neural, task):
     sources = [source for source, _ in task.test[:5]]
     assert pickle.loads(pickle.dumps(neural)).translate(sources) == neural.translate(sources)
+
+
+def test_retuning_keeps_weights_that_another_safetensors_wrote(neural_folder, tmp_path):
+    from safetensors.torch import load, save
+
+    folder = shutil.copytree(neural_folder, tmp_path / "model")
+    other = save(load(weights(folder)), metadata={"written": "otherwise"})
+    (folder / "arrays/weights.safetensors").write_bytes(other)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["network"]["checksums"]["weights.safetensors"] = zlib.crc32(other)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    changed = dragoman.load(folder).with_weights({"words": 1})
+    save_manifest(folder, changed.texts, changed.decoder, changed.decision)
+    assert dragoman.load(folder).weights["words"] == 1
 
 
 def test_a_damaged_folder_is_named(neural_folder, tmp_path):

@@ -15,7 +15,7 @@ from dragoman.course.report.material import TestSet as Sentences
 from dragoman.course.report.models import model_section
 from dragoman.course.report.neural import p_values
 from dragoman.editor.translation_api import translation_app
-from dragoman.neural.sentences import Input
+from dragoman.neural.pieces import Input
 from dragoman.text.corpus import Corpus
 
 SENTENCE, TRANSLATION = "Le chat noir voit le loup.", "The black cat sees the wolf."

@@ -21,7 +21,7 @@ _COMMANDS = {
     "learn": "learn",
     "tune": "train",
     "ensemble": "train",
-    "rescore": "rescore",
+    "rescore": "train",
     "evaluate": "evaluate",
     "combine": "combine",
     "align": "align",

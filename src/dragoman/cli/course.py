@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Output, Threads
+from dragoman.cli.options import Encoding, Folder, Output, Threads
 from dragoman.core.errors import DragomanError
 from dragoman.core.output import write_lines
 
@@ -18,9 +18,7 @@ def report(
     folder: Annotated[
         str, typer.Argument(help="Holds Training and Testing.", metavar="HANSARD_FOLDER")
     ],
-    output: Annotated[
-        str, typer.Option("--output", "-o", help="Folder to write in.", metavar="FOLDER")
-    ] = "course-report",
+    output: Folder = "course-report",
     iterations: Iterations = 10,
     neural_minutes: Annotated[
         float | None,

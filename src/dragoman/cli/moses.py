@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Model, Threads
+from dragoman.cli.options import Encoding, Folder, Model, Threads
 from dragoman.core.input import read_lines
 
 app = typer.Typer(no_args_is_help=True, help="Import and export Moses's models and tables.")
-
-Folder = Annotated[str, typer.Option("--output", "-o", help="Folder to write.", metavar="FOLDER")]
 
 
 @app.command("import")

@@ -24,6 +24,7 @@ Encoding = Annotated[str, typer.Option(help="Encoding of the text that is read."
 Output = Annotated[
     str, typer.Option("--output", "-o", help="File to write; - is standard output.", metavar="FILE")
 ]
+Folder = Annotated[str, typer.Option("--output", "-o", help="Folder to write.", metavar="FOLDER")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 File = Annotated[
     str, typer.Argument(help="A sentence a line; - is standard input.", metavar="FILE")

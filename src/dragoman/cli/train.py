@@ -1,4 +1,4 @@
-"""`dragoman train`, `dragoman tune` and `dragoman ensemble`."""
+"""The commands that make a translator: `train`, `tune`, `ensemble` and `rescore`."""
 
 import logging
 import shlex
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Memory, Model, Scheduler, Threads, one_of
+from dragoman.cli.options import Encoding, Folder, Memory, Model, Scheduler, Threads, one_of
 from dragoman.core.errors import DragomanError
 
 Method = Annotated[str, one_of(["mira", "mert"], "How to tune")]
@@ -81,7 +81,7 @@ def train(
         memory=memory,
         scheduler=scheduler,
     )
-    log.info("Translate with: dragoman translate %s FILE", shlex.quote(output))
+    _say_how_to_use(output)
 
 
 def tune(
@@ -118,9 +118,7 @@ def ensemble(
         typer.Argument(help="Two or more folders written by `train`.", metavar="MODEL..."),
     ],
     dev: Annotated[tuple[str, str], _DEV],
-    output: Annotated[
-        str, typer.Option("--output", "-o", help="Folder to write.", metavar="FOLDER")
-    ],
+    output: Folder,
     order: Annotated[int, typer.Option(help="Of the longest n-grams compared.", metavar="N")] = 4,
     rounds: Annotated[
         int, typer.Option(help="Times that each model searches again.", metavar="N")
@@ -144,4 +142,40 @@ def ensemble(
         encoding=encoding,
         threads=threads,
     )
-    log.info("Translate with: dragoman translate %s FILE", shlex.quote(output))
+    _say_how_to_use(output)
+
+
+def rescore(
+    model: Model,
+    neural: Annotated[
+        str, typer.Argument(help="A folder written by `train --model neural`.", metavar="NEURAL")
+    ],
+    dev: Annotated[tuple[str, str], _DEV],
+    output: Folder,
+    candidates: Annotated[
+        int, typer.Option(help="Translations rescored for each sentence.", metavar="N")
+    ] = 50,
+    method: Method = "mira",
+    metric: Metric = "bleu",
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """Tune a neural model to rescore another's best translations, and save the two as one."""
+    from dragoman.translator.neural.training import train_rescorer
+    from dragoman.translator.tuning import Objective
+
+    train_rescorer(
+        model,
+        neural,
+        dev,
+        output=output,
+        candidates=candidates,
+        tune=Objective(method, metric),
+        encoding=encoding,
+        threads=threads,
+    )
+    _say_how_to_use(output)
+
+
+def _say_how_to_use(model: str) -> None:
+    log.info("Translate with: dragoman translate %s FILE", shlex.quote(model))

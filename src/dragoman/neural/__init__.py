@@ -1,1 +1,1 @@
-"""A small attention encoder-decoder. Every module but `recipe` needs the `neural` extra."""
+"""A small attention encoder-decoder. Only `recipe` and `pieces` import without the extra."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from dragoman.core.errors import DragomanError
@@ -20,10 +21,9 @@ from dragoman.core.storage import damaged
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Floats
 from dragoman.neural.network import Network, best_device, length_batches, torch_threads
-from dragoman.neural.pieces import Pieces, Subwords
+from dragoman.neural.pieces import Input, Output, Pieces, Subwords
 from dragoman.neural.recipe import NeuralRecipe
 from dragoman.neural.search import Hypothesis, beam_search
-from dragoman.neural.sentences import Input, Output
 
 _WEIGHTS, _WORDS = "weights.safetensors", "words.txt"
 _SOURCE, _TARGET = "source.model", "target.model"
@@ -38,6 +38,12 @@ class NeuralModel:
     recipe: NeuralRecipe
     pieces: Pieces
     network: Network
+    weights_file: bytes  # kept, as another version of safetensors may not write the same checksum
+
+    @classmethod
+    def of(cls, recipe: NeuralRecipe, pieces: Pieces, network: Network) -> "NeuralModel":
+        weights = {name: tensor.cpu() for name, tensor in network.state_dict().items()}
+        return cls(recipe, pieces, network, save(weights))
 
     def translate(
         self, inputs: Sequence[Input], beam: int, threads: int | None
@@ -90,20 +96,20 @@ class NeuralModel:
                 raise damaged(folder / name, "its checksum is not the manifest's")
             return found
 
-        recipe = NeuralRecipe(**entries["recipe"])
+        recipe, weights = NeuralRecipe(**entries["recipe"]), content(_WEIGHTS)
         try:
             known = frozenset(content(_WORDS).decode().split("\n"))
             pieces = Pieces(Subwords(content(_SOURCE)), Subwords(content(_TARGET)), known)
             with torch.random.fork_rng([]):
                 network = Network(pieces, recipe)
-            network.load_state_dict(load(content(_WEIGHTS)))
-        except RuntimeError:
+            network.load_state_dict(load(weights))
+        except (RuntimeError, SafetensorError):
             raise damaged(folder / _WEIGHTS, "it does not suit the manifest's recipe") from None
-        return cls(recipe, pieces, network.to(best_device()).eval())
+        return cls(recipe, pieces, network.to(best_device()).eval(), weights)
 
     def _files(self) -> dict[str, bytes]:
         return {
-            _WEIGHTS: save({k: v.cpu() for k, v in self.network.state_dict().items()}),
+            _WEIGHTS: self.weights_file,
             _SOURCE: self.pieces.source.model,
             _TARGET: self.pieces.target.model,
             _WORDS: "\n".join(sorted(self.pieces.known)).encode(),

@@ -6,13 +6,11 @@ and are copied (after Luong et al. 2015).
 
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
-
-from dragoman.neural.sentences import Input
 from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare, is_literal
 
@@ -23,10 +21,24 @@ _RARE = 10  # a name seen no more often than this is copied too
 _CACHED_WORDS = 1 << 16
 
 
+class Input(NamedTuple):
+    words: Sequence[str]
+    copies: Mapping[int, Sequence[str]]  # positions, and the words that each must become
+
+
+class Output(NamedTuple):
+    words: list[str]
+    origins: list[int]  # for each word, the source word that it attended to most
+    score: float  # the log probability
+    pieces: int  # how many that is spread over
+
+
 class Subwords:
     """One language's SentencePiece model."""
 
     def __init__(self, model: bytes) -> None:
+        from sentencepiece import SentencePieceProcessor
+
         self.model = model
         processor = SentencePieceProcessor(model_proto=model)
         self._spellings: list[str] = processor.id_to_piece(list(range(len(processor))))
@@ -40,6 +52,8 @@ class Subwords:
 
     @classmethod
     def train(cls, corpus: Corpus, size: int) -> "Subwords":
+        from sentencepiece import SentencePieceTrainer
+
         counts, model = _counts(corpus), io.BytesIO()
         SentencePieceTrainer.train(
             sentence_iterator=(f"{word[:LONGEST_WORD]}\t{n}" for word, n in sorted(counts.items())),

@@ -9,24 +9,27 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count, islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dragoman.core.checkpoints import CheckpointFolder
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
-from dragoman.neural.checkpoint import Checkpoint, Progress
+from dragoman.core.storage import Format, load_arrays, save_arrays
+from dragoman.core.version import VERSION
 from dragoman.neural.model import NeuralModel
 from dragoman.neural.network import Network, best_device, length_batches, torch_threads
 from dragoman.neural.pieces import Pieces
 from dragoman.neural.recipe import NeuralRecipe
 from dragoman.text.corpus import Corpus
 
+_STATE_FORMAT, _STATE_FILE = Format("neural training state", 1), "state"
 _WARM_UP_STEPS = 150
 _COOLING_SHARE = 0.6  # of a time limit, over which the learning rate falls to zero
 _SMOOTHING, _WEIGHT_DECAY = 0.1, 0.05
@@ -59,25 +62,32 @@ def train_model(
     dev: tuple[Corpus, Corpus],
     recipe: NeuralRecipe,
     max_minutes: float | None,
-    destination: Path | None,
+    output: StrPath | None,
     threads: int,
-) -> tuple[NeuralModel, Checkpoint]:
-    """The checkpoint lies beside `destination`. Remove it once the model is saved."""
+) -> tuple[NeuralModel, CheckpointFolder | None]:
+    """A run for an `output` can be resumed. Remove its checkpoint once the model is saved."""
     with stage("Learning subwords"):
         pieces = Pieces.train(*text, recipe.pieces)
         examples, dev_examples = Examples.of(text, pieces), Examples.of(dev, pieces)
     seconds = 60.0 * (max_minutes or math.inf)
-    key = hashlib.sha256(repr((recipe, seconds, examples, dev_examples)).encode())
+    key = hashlib.sha256(repr((VERSION, recipe, seconds, examples, dev_examples)).encode())
     key.update(pieces.source.model + pieces.target.model)
-    checkpoint = Checkpoint(destination, key.hexdigest())
+    checkpoint = None if output is None else CheckpointFolder(output, key.hexdigest())
     with torch_threads(threads), torch.random.fork_rng(), stage("Training"):
         torch.manual_seed(recipe.seed)
         trainer = _Trainer.start(Network(pieces, recipe).to(best_device()), recipe, seconds)
-        if saved := checkpoint.read():
-            trainer.restore(*saved)
-            log.info("Resuming from step %s", f"{trainer.progress.steps:,}")
+        if checkpoint and (checkpoint.path / _STATE_FILE).exists():
+            trainer.resume(checkpoint)
         trainer.run(examples, dev_examples.batches(recipe.batch_pieces), checkpoint)
-    return NeuralModel(recipe, pieces, trainer.best), checkpoint
+    return NeuralModel.of(recipe, pieces, trainer.best), checkpoint
+
+
+@dataclass
+class _Progress:
+    steps: int = 0
+    stalls: int = 0
+    seconds: float = 0.0
+    best_loss: float = math.inf
 
 
 @dataclass
@@ -88,7 +98,7 @@ class _Trainer:
     average: Network
     best: Network
     optimizer: torch.optim.Optimizer
-    progress: Progress
+    progress: _Progress
 
     @classmethod
     def start(cls, network: Network, recipe: NeuralRecipe, seconds: float) -> "_Trainer":
@@ -96,9 +106,11 @@ class _Trainer:
         optimizer = torch.optim.AdamW(
             network.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
         )
-        return cls(recipe, seconds, network, average, best, optimizer, Progress())
+        return cls(recipe, seconds, network, average, best, optimizer, _Progress())
 
-    def run(self, examples: Examples, dev: list[Examples], checkpoint: Checkpoint) -> None:
+    def run(
+        self, examples: Examples, dev: list[Examples], checkpoint: CheckpointFolder | None
+    ) -> None:
         progress, pass_steps = self.progress, len(examples.batches(self.recipe.batch_pieces))
         check_steps = int(np.clip(pass_steps, *_CHECK_STEPS))
         batches = self._batches(examples, *divmod(progress.steps, pass_steps))
@@ -111,7 +123,8 @@ class _Trainer:
                 if progress.seconds >= self.seconds:
                     break
             loss = self._check(dev)
-            checkpoint.write(self._tensors(), progress)
+            if checkpoint:
+                self._save(checkpoint)
             log.info(
                 "Step %s, pass %.1f, %.1f min: dev perplexity %.2f",
                 *(f"{progress.steps:,}", progress.steps / pass_steps, progress.seconds / 60),
@@ -119,13 +132,24 @@ class _Trainer:
             )
         log.info("Stopped: %s", "time is up" if progress.stalls < _STALLS else "no more gain")
 
-    def restore(self, tensors: dict[str, Tensor], progress: Progress) -> None:
-        self.progress = progress
+    def resume(self, checkpoint: CheckpointFolder) -> None:
+        try:
+            stored = load_arrays(checkpoint.path / _STATE_FILE, _STATE_FORMAT)
+        except DragomanError as error:
+            log.warning("Not resuming from %s: it is damaged", error.path)
+            return
+        self.progress = _Progress(**stored.fields)
         for weight in self.network.parameters():
             weight.grad = torch.zeros_like(weight)
         self.optimizer.step()  # makes the optimiser's tensors
         for name, tensor in self._tensors().items():
-            tensor.copy_(tensors[name])
+            tensor.copy_(torch.from_numpy(stored.arrays[name]))
+        log.info("Resuming from step %s", f"{self.progress.steps:,}")
+
+    def _save(self, checkpoint: CheckpointFolder) -> None:
+        checkpoint.create()
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        save_arrays(checkpoint.path / _STATE_FILE, _STATE_FORMAT, asdict(self.progress), arrays)
 
     def _batches(self, examples: Examples, first_pass: int, done: int) -> Iterator[Examples]:
         for number in count(first_pass):

@@ -13,7 +13,7 @@ from dragoman.decode.options import Source
 from dragoman.decode.results import Best, Phrase, Space
 from dragoman.forest.forest import Forest
 from dragoman.formats.language_codes import primary_code
-from dragoman.neural.sentences import Input, Output
+from dragoman.neural.pieces import Input, Output
 from dragoman.text.tokenizer import bare
 
 if TYPE_CHECKING:
@@ -60,19 +60,16 @@ class NeuralDecoder:
     beam: int = 4
 
     def __post_init__(self) -> None:
-        if list(self.weights) != list(DEFAULT_WEIGHTS):
-            names = ", ".join(DEFAULT_WEIGHTS)
-            raise DragomanError(f"the model needs these weights, in order: {names}")
+        check_names(self.weights, DEFAULT_WEIGHTS)
         if not (isinstance(self.beam, int) and 1 <= self.beam <= MAX_BEAM):
             raise DragomanError(
                 f"a neural model cannot keep {self.beam!r} hypotheses; choose from 1 to {MAX_BEAM}"
             )
 
     def with_search(self, **changes: Any) -> "NeuralDecoder":
-        for name in sorted(changes.keys() - {"beam"}):
-            raise DragomanError(
-                f"a neural model's search has no {name.replace('_', ' ')!r}; set only its beam"
-            )
+        if others := changes.keys() - {"beam"}:
+            name = min(others).replace("_", " ")
+            raise DragomanError(f"a neural model's search has no {name!r}; set only its beam")
         return replace(self, **changes)
 
     def check_length(self, source: Source, line: int | None = None) -> None:
@@ -112,6 +109,11 @@ class NeuralDecoder:
             ranks = range(min(map(len, found), default=1))
             outputs = [_joined([each[rank] for each in found], starts) for rank in ranks]
             yield _Beam(outputs, len(source.words), self.weights)
+
+
+def check_names(weights: Weights, expected: Weights) -> None:
+    if list(weights) != list(expected):
+        raise DragomanError(f"the model needs these weights, in order: {', '.join(expected)}")
 
 
 def _features(output: Output) -> dict[str, float]:

@@ -1,7 +1,6 @@
-"""From raw parallel text to a neural translator."""
+"""Making a neural translator from raw parallel text, and a rescorer from that and another."""
 
 import logging
-from pathlib import Path
 
 import numpy as np
 
@@ -14,11 +13,15 @@ from dragoman.neural.recipe import NeuralRecipe, require_extra
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import MAX_TRAINING_WORDS, training_pairs
+from dragoman.translator.engines import only_decoder
+from dragoman.translator.ensemble.training import load_matching, tuned_and_saved
 from dragoman.translator.learning.lessons import ClosedNotebook
 from dragoman.translator.neural.decoder import NeuralDecoder
+from dragoman.translator.neural.rescorer import CANDIDATES, Rescorer
 from dragoman.translator.storage import check_destination
 from dragoman.translator.texts import Texts
 from dragoman.translator.translator import Translator, check_lessons
+from dragoman.translator.tuning import Objective
 
 _HELD_OUT_PAIRS, _HELD_OUT_SHARE = 500, 0.05
 _MOST_DEV_PAIRS = 2_000
@@ -51,15 +54,47 @@ def train_neural(
     sides = source, target
     if dev_sides is None:
         sides, dev_sides = held_out(*sides)
-    destination = None if output is None else Path(output)
-    model, checkpoint = train_model(sides, dev_sides, recipe, max_minutes, destination, threads)
+    model, checkpoint = train_model(sides, dev_sides, recipe, max_minutes, output, threads)
     decoder = NeuralDecoder(model, texts.source_language)
     translator = Translator(texts, decoder, notebook=ClosedNotebook())
     if output is not None:
         with stage("Saving"):
             translator.save(output)
+    if checkpoint:
         checkpoint.remove()
     return translator
+
+
+def train_rescorer(
+    model: Translator | StrPath,
+    neural: Translator | StrPath,
+    dev: Pairs | None,
+    *,
+    output: StrPath | None = None,
+    candidates: int = CANDIDATES,
+    tune: Objective = Objective(),  # noqa: B008 - it is immutable
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> Translator:
+    """Make a translator in which `neural` rescores the best translations of `model`.
+
+    Args:
+        model: A phrase, hierarchical or word model, or its folder. Its lessons are left behind.
+        neural: A neural model of the same languages, or its folder.
+        dev: Text that neither was trained on, in the forms that `train` takes. None tunes nothing.
+        output: A folder to save the result in, with copies of both models.
+        candidates: How many translations of a sentence are rescored.
+    """
+    if output is not None:
+        check_destination(output)
+    first, second = load_matching([model, neural])
+    if not isinstance(second.decoder, NeuralDecoder):
+        raise DragomanError(
+            "the second model is not neural; give a phrase model, then a neural one"
+        )
+    decoder = only_decoder(first.decoder, "be rescored")
+    translator = Translator(first.texts, Rescorer(decoder, second.decoder, candidates=candidates))
+    return tuned_and_saved(translator, dev, tune, output, encoding, threads)
 
 
 def check_minutes(minutes: float | None) -> None:
