@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dragoman.core.errors import DragomanError
-
 if TYPE_CHECKING:
     from dragoman.lm.model import LanguageModel
     from dragoman.lm.perplexity import Perplexity
@@ -32,13 +30,3 @@ def json_fields(result: "Perplexity") -> dict[str, Any]:
     """JSON has no infinite number, but the usual parsers of numbers take these strings."""
     spelled = {math.inf: "Infinity", -math.inf: "-Infinity"}
     return {name: spelled.get(value, value) for name, value in asdict(result).items()}
-
-
-def one_standard_input(*paths: str) -> None:
-    if paths.count("-") > 1:
-        raise DragomanError("standard input can be read only once; give the other as a file")
-
-
-def keep_inputs(output: str, *inputs: str | Path) -> None:
-    if Path(output).is_file() and Path(output).resolve() in {Path(p).resolve() for p in inputs}:
-        raise DragomanError("the output would replace an input; choose another name", output)

@@ -8,15 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.lm_common import (
-    Model,
-    Text,
-    Tokenized,
-    json_fields,
-    keep_inputs,
-    load_model,
-    one_standard_input,
-)
+from dragoman.cli.lm_common import Model, Text, Tokenized, json_fields, load_model
 from dragoman.cli.options import Encoding, Json, Output, Threads
 
 
@@ -48,7 +40,6 @@ def perplexity(
     """Measure how well a model predicts a text."""
     from dragoman.core.output import write_lines
 
-    one_standard_input(model, text)
     result = load_model(model, tokenized, threads).perplexity(
         text, encoding=encoding, threads=threads
     )
@@ -74,8 +65,6 @@ def score(
     from dragoman.core.input import read_blocks
     from dragoman.core.output import open_output
 
-    one_standard_input(model, text)
-    keep_inputs(output, model, text)
     loaded = load_model(model, tokenized, threads)
     unit, scale = base.unit, base.convert(1)
 
@@ -128,7 +117,6 @@ def sample(
     """Print random sentences."""
     from dragoman.core.output import write_lines
 
-    keep_inputs(output, model)
     loaded = load_model(model, tokenized)
     write_lines(output, loaded.sample(count, start=start, seed=seed, max_length=max_length))
 
@@ -154,8 +142,6 @@ def select(
     from dragoman.core.output import write_lines
     from dragoman.lm.selection import cross_entropy_differences
 
-    one_standard_input(in_domain, general, text)
-    keep_inputs(output, in_domain, general, text)
     inside, outside = (load_model(model, tokenized, threads) for model in (in_domain, general))
     lines = list(read_lines(text, encoding))
     differences = cross_entropy_differences(inside, outside, lines, threads=threads)

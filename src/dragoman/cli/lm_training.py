@@ -3,20 +3,12 @@
 import json
 import logging
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from inspect import Signature, signature
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from dragoman.cli.lm_common import (
-    Model,
-    Text,
-    Texts,
-    Tokenized,
-    json_fields,
-    keep_inputs,
-    load_model,
-    one_standard_input,
-)
+from dragoman.cli.lm_common import Model, Text, Texts, Tokenized, json_fields, load_model
 from dragoman.cli.options import Encoding, Json, Memory, Output, Scheduler, Threads
 from dragoman.core.errors import DragomanError
 from dragoman.lm.settings import DELTAS, ORDERS, Markers, Smoothing
@@ -35,14 +27,35 @@ ModelOutput = Annotated[
     ),
 ]
 Order = Annotated[int, typer.Option(help="Longest n-gram, from 1 to 20.", metavar="N")]
-Language = Annotated[str, typer.Option(help="Language code, for the tokeniser.", metavar="CODE")]
-Lowercase = Annotated[bool, typer.Option("--lowercase", help="Ignore case.")]
-Characters = Annotated[bool, typer.Option("--characters", help="Model characters, not words.")]
-MarkerPolicy = Annotated[
-    Markers, typer.Option(help="What to do with <s>, </s> and <unk> in the training text.")
-]
 
 
+def _reading_options(
+    *,
+    tokenized: Tokenized = False,
+    language: Annotated[
+        str, typer.Option(help="Language code, for the tokeniser.", metavar="CODE")
+    ] = "",
+    lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
+    characters: Annotated[
+        bool, typer.Option("--characters", help="Model characters, not words.")
+    ] = False,
+    markers: Annotated[
+        Markers, typer.Option(help="What to do with <s>, </s> and <unk> in the training text.")
+    ] = Markers.REFUSE,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+) -> None:
+    """How training text is read. The library's keywords have the same names."""
+
+
+def _reads_text(command: Any) -> Any:
+    """Show Typer the `_reading_options` in place of a command's `**reading`."""
+    *own, _ = signature(command).parameters.values()
+    command.__signature__ = Signature([*own, *signature(_reading_options).parameters.values()])
+    return command
+
+
+@_reads_text
 def train(
     text: Texts,
     output: ModelOutput,
@@ -65,71 +78,37 @@ def train(
         int | None, typer.Option(help="Keep only the most frequent words.", metavar="N")
     ] = None,
     min_count: Annotated[int, typer.Option(help="Keep words seen this often.", metavar="N")] = 1,
-    tokenized: Tokenized = False,
-    language: Language = "",
-    lowercase: Lowercase = False,
-    characters: Characters = False,
-    markers: MarkerPolicy = Markers.REFUSE,
-    encoding: Encoding = "utf-8",
-    threads: Threads = None,
     memory: Memory = None,
     scheduler: Scheduler = None,
+    **reading: Any,
 ) -> None:
     """Estimate a model from text."""
     from dragoman.lm.model import LanguageModel
     from dragoman.text.reading import read_corpus
 
-    keep_inputs(output, *text, *filter(None, [vocabulary]))
-    words = None if vocabulary is None else read_corpus(vocabulary, encoding).vocabulary.words
+    listed = None if vocabulary is None else read_corpus(vocabulary, reading["encoding"])
     LanguageModel.train(
         text,
         order,
         smoothing,
         delta=delta,
         prune=_numbers(prune, int, "--prune"),
-        vocabulary=words,
+        vocabulary=None if listed is None else listed.vocabulary.words,
         max_words=max_words,
         min_count=min_count,
-        tokenized=tokenized,
-        language=language,
-        lowercase=lowercase,
-        characters=characters,
-        markers=markers,
-        encoding=encoding,
-        threads=threads,
         memory=memory,
         scheduler=scheduler,
         beside=output,
-    ).save(output, threads, memory=memory)
+        **reading,
+    ).save(output, reading["threads"], memory=memory)
 
 
-def count(
-    text: Texts,
-    output: Output = "-",
-    order: Order = 5,
-    tokenized: Tokenized = False,
-    language: Language = "",
-    lowercase: Lowercase = False,
-    characters: Characters = False,
-    markers: MarkerPolicy = Markers.REFUSE,
-    encoding: Encoding = "utf-8",
-    threads: Threads = None,
-) -> None:
+@_reads_text
+def count(text: Texts, output: Output = "-", order: Order = 5, **reading: Any) -> None:
     """Print each n-gram, a tab and its count."""
     from dragoman.lm.counts import NgramCounts
 
-    keep_inputs(output, *text)
-    NgramCounts.from_text(
-        text,
-        order,
-        tokenized=tokenized,
-        language=language,
-        lowercase=lowercase,
-        characters=characters,
-        markers=markers,
-        encoding=encoding,
-        threads=threads,
-    ).save(output, threads)
+    NgramCounts.from_text(text, order, **reading).save(output, reading["threads"])
 
 
 def convert(
@@ -147,6 +126,7 @@ def convert(
     )
 
 
+@_reads_text
 def compare(
     text: Text,
     held_out: Annotated[str, typer.Argument(help="Text to measure on.", metavar="HELD_OUT")],
@@ -162,21 +142,14 @@ def compare(
     plot: Annotated[
         str | None, typer.Option(help="Also draw a .png, .svg or .pdf.", metavar="FILE")
     ] = None,
-    tokenized: Tokenized = False,
-    language: Language = "",
-    lowercase: Lowercase = False,
-    characters: Characters = False,
-    markers: MarkerPolicy = Markers.REFUSE,
     as_json: Json = False,
-    encoding: Encoding = "utf-8",
-    threads: Threads = None,
+    **reading: Any,
 ) -> None:
     """Compare smoothers, orders and values of delta on held-out text."""
     from dragoman.core.figures import image_format
     from dragoman.core.output import write_lines
     from dragoman.lm.comparison import compare_smoothers
 
-    one_standard_input(text, held_out)
     if plot is not None:
         image_format(plot)
     comparison = compare_smoothers(
@@ -185,13 +158,7 @@ def compare(
         orders=_numbers(orders, int, "--orders"),
         smoothers=smoothing or list(Smoothing),
         deltas=_numbers(deltas, float, "--deltas"),
-        tokenized=tokenized,
-        language=language,
-        lowercase=lowercase,
-        characters=characters,
-        markers=markers,
-        encoding=encoding,
-        threads=threads,
+        **reading,
     )
     trials = [
         {"smoothing": name, "delta": delta, "order": order, **json_fields(result)}
@@ -219,9 +186,6 @@ def mix(
     from dragoman.core.output import write_lines
     from dragoman.lm.mixing import mix_models
 
-    texts = [] if held_out is None else [held_out]
-    one_standard_input(*models, *texts)
-    keep_inputs(output, *texts)
     mixture = mix_models(
         [load_model(model, tokenized, threads) for model in models],
         held_out,

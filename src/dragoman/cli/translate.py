@@ -1,7 +1,8 @@
-"""`dragoman translate`."""
+"""`dragoman translate` and `dragoman search-errors`."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -116,7 +117,7 @@ def translate(
 
     def lines_for(batch: Iterable[str], first: int) -> Iterable[str]:
         if beginnings is not None:
-            return (translator.complete(s, next(beginnings, ""), terms=glossary) for s in batch)
+            return _completions(translator, batch, beginnings, glossary)
         if not (explain or links or nbest or as_json):
             return translator.stream(batch, terms=glossary, **means)
         lists = translator.stream_nbest(batch, nbest or 1, terms=glossary, **means)
@@ -128,9 +129,17 @@ def translate(
             return nbest_lines(translator, lists, first)
         return (_explanation(found[0]) if explain else _links(found[0]) for found in lists)
 
-    _write_batches(file, output, encoding, lines_for, at_once=bool(scheduler))
-    if beginnings is not None and any(map(str.strip, beginnings)):
-        raise DragomanError("it has more lines than the text; give one for each line", prefixes)
+    # A pipe is answered as its lines arrive. A cluster gets one batch, and so the model only once.
+    batches = [read_lines(file, encoding)] if scheduler else read_batches(file, encoding)
+    done = 0
+    with open_output(output) as sink:
+        for batch in batches:
+            with _naming_lines(file, done):
+                sink.writelines(f"{line}\n".encode() for line in lines_for(batch, done))
+            sink.flush()
+            done += len(batch) if isinstance(batch, list) else 0
+        if beginnings is not None and any(map(str.strip, beginnings)):
+            raise DragomanError("it has more lines than the text; give one for each line", prefixes)
 
 
 def search_errors(
@@ -148,9 +157,10 @@ def search_errors(
 ) -> None:
     """Count how often the beam misses the best translation, which A* finds."""
     translator = _load(model, None, budget=budget)
-    report = translator.search_errors(
-        read_lines(file, encoding), beam or (), max_length=max_length, threads=threads
-    )
+    with _naming_lines(file):
+        report = translator.search_errors(
+            read_lines(file, encoding), beam or (), max_length=max_length, threads=threads
+        )
     print(report)
 
 
@@ -161,28 +171,29 @@ def _load(model: str, lessons: str | None, **search: int | None) -> "Translator"
     return load(model, lessons=lessons or ...).with_search(**given)
 
 
-def _write_batches(
-    file: str,
-    output: str,
-    encoding: str,
-    lines_for: Callable[[Iterable[str], int], Iterable[str]],
-    at_once: bool,
-) -> None:
-    """Answer whatever has arrived before waiting for more, so that a pipe can be interactive.
+@contextmanager
+def _naming_lines(file: str, before: int = 0) -> Iterator[None]:
+    """The library numbers a line within the batch that it was given, and knows no file."""
+    try:
+        yield
+    except DragomanError as error:
+        if error.path is not None or error.line is None:
+            raise
+        raise DragomanError(error.message, file, before + error.line) from None
 
-    A cluster, which is sent the model for each batch, gets the whole file `at_once`.
-    """
-    done = 0
-    with open_output(output) as sink:
-        for batch in [read_lines(file, encoding)] if at_once else read_batches(file, encoding):
-            try:
-                sink.writelines(f"{line}\n".encode() for line in lines_for(batch, done))
-            except DragomanError as error:
-                if error.path is not None or error.line is None:
-                    raise
-                raise DragomanError(error.message, file, done + error.line) from None
-            sink.flush()
-            done += len(batch) if isinstance(batch, list) else 0
+
+def _completions(
+    translator: "Translator",
+    sentences: Iterable[str],
+    beginnings: Iterator[str],
+    terms: dict[str, str] | None,
+) -> Iterator[str]:
+    for line, sentence in enumerate(sentences, 1):
+        beginning = next(beginnings, "")
+        try:
+            yield translator.complete(sentence, beginning, terms=terms)
+        except DragomanError as error:
+            raise DragomanError(error.message, error.path, line) from None
 
 
 def _parse_weights(settings: list[str]) -> dict[str, float]:

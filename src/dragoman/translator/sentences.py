@@ -25,7 +25,7 @@ class Sentence(NamedTuple):
 
 
 class Preparer:
-    """`terms` maps source phrases, in any letter case, to fixed translations."""
+    """`terms` maps source phrases, in any letter case, to fixed translations. The first wins."""
 
     def __init__(
         self, texts: Texts, stand_ins: StandIns, terms: Mapping[str, str] | None = None
@@ -34,7 +34,7 @@ class Preparer:
         self._stand_ins = stand_ins
         self._terms = {
             tuple(texts.source_words(texts.source_tokens(phrase))): texts.target_tokens(translation)
-            for phrase, translation in (terms or {}).items()
+            for phrase, translation in reversed(list((terms or {}).items()))
         }
         self._term_lengths = sorted({len(phrase) for phrase in self._terms if phrase}, reverse=True)
 

@@ -40,11 +40,12 @@ _ARRAYS, RULES, _READERS, _NEURAL = "arrays", "rules", "symbols", "neural"
 
 def check_destination(path: StrPath) -> None:
     """Refuse to save over anything but a model or an empty folder."""
-    try:
-        if not is_vacant(path):
+    if not is_vacant(path):
+        try:
             _read_manifest(Path(path))
-    except DragomanError:
-        raise DragomanError("this exists and is not a model; choose another name", path) from None
+        except DragomanError:
+            message = "this exists and is not a model; choose another name"
+            raise DragomanError(message, path) from None
     check_writable(path)
 
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from dragoman.core.errors import DragomanError
-from dragoman.core.output import write_lines
+from dragoman.core.output import naming_failures, write_lines
 from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.threads import thread_count
@@ -49,12 +48,8 @@ def write_report(
         material = read_material(folder, iterations, encoding, thread_count(threads))
     material = replace(material, neural_minutes=neural_minutes)
     output = Path(output)
-    try:
+    with naming_failures(output):
         output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise DragomanError(
-            f"cannot write: {error.strerror}; name another folder", output
-        ) from None
     sections = []
     for title, blocks in _SECTIONS.items():
         with stage(title):
