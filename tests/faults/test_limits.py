@@ -10,7 +10,7 @@ UNITS = {"": 1, " MB": 1 << 20, " GB": 1 << 30}
 def test_the_page_gives_each_constant_once_with_its_value():
     page = PAGE.read_text(encoding="utf-8")
     rows = ROW.findall(page)
-    assert len({row[2:] for row in rows}) == page.count("` |\n") > 30
+    assert len({row[2:] for row in rows}) == len(re.findall(r"\| `[\w.]+` \|\n", page)) > 30
     for number, unit, module, name in rows:
         value = getattr(import_module(f"dragoman.{module}"), name)
         assert int(number.replace(",", "")) * UNITS[unit] == value, name

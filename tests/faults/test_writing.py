@@ -1,6 +1,7 @@
 """A kill at any step, or a full disk, costs nothing that was saved."""
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from saved_examples import ENGLISH, FRENCH, LESSON, PAIRS, SAVED, answers
 import dragoman
 from dragoman import DragomanError
 from dragoman.core.folders import atomic_folder, finish_replacing, is_vacant
+from dragoman.course.report import write_report
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -27,7 +29,14 @@ COMMANDS = [
     "search index {texts}/pairs.tsv -o {out}/answers.json",
     "memory merge {texts}/pairs.tsv --source fr --target en -o {out}/answers.json",
     "project generate {out}/project",
+    "moses export {saved}/phrase-1/model -o {out}/moses",
 ]
+# The three ways to write that survive a kill, and a copy into a temporary folder.
+WRITERS = {"core/output.py", "core/folders.py", "core/event_log.py", "cli/demo.py"}
+RAW_WRITING = re.compile(
+    r"""\.write_(text|bytes)\(|open\((\w+, )?"[wax]|\.rename\(|\.tofile\(|np\.save"""
+    r"|shutil\.(move|copy|copy2|copyfile|copytree)\("
+)
 
 
 def restored(folder, example):
@@ -35,11 +44,11 @@ def restored(folder, example):
     return shutil.copytree(SAVED / example, folder)
 
 
-def each_kill(folder, example, function):
+def each_kill(folder, example, function, watched=None):
     """Yield after each kill, from the first step to the last, on a new copy of the example."""
     for step in count():
         restored(folder, example)
-        ending = forked(killed_at(step, folder, function))
+        ending = forked(killed_at(step, watched or folder, function))
         if ending.status != KILLED:
             assert ending.status == 0, ending.messages
             assert step > 0
@@ -57,7 +66,7 @@ def texts(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("line", COMMANDS, ids=lambda line: line.split()[0])
+@pytest.mark.parametrize("line", COMMANDS, ids=lambda line: line.partition(" {")[0])
 def test_each_file_is_old_or_new_after_a_kill_or_a_full_disk(tmp_path, texts, line):
     out = tmp_path / "out"
     run = command(*(word.format(saved=SAVED, texts=texts, out=out) for word in line.split()))
@@ -88,6 +97,70 @@ def test_a_killed_save_leaves_a_whole_model_and_its_lessons(tmp_path):
         assert contents(out / "model") == new | {"lessons.jsonl": old["lessons.jsonl"]}
     assert replaced == sorted(replaced)
     assert 3 < sum(replaced) < len(replaced) - 3
+
+
+def test_every_command_writes_in_one_of_the_tested_ways():
+    package = Path(dragoman.__file__).parent
+    found = (path for path in package.rglob("*.py") if RAW_WRITING.search(path.read_text("utf-8")))
+    assert {path.relative_to(package).as_posix() for path in found} == WRITERS
+
+
+def test_a_killed_ensemble_leaves_the_member_that_it_replaces_or_itself(tmp_path):
+    out, members = tmp_path / "out", [tmp_path / "out/model", SAVED / "word-1/model"]
+
+    def run():
+        dragoman.train_ensemble(members, None, output=out / "model")
+
+    old = contents(restored(out, "phrase-1") / "model")
+    run()
+    new, replaced = contents(out / "model"), set()
+    for _ in each_kill(out, "phrase-1", run):
+        dragoman.load(out / "model")
+        found = contents(out / "model").items()
+        assert found >= old.items() or found >= new.items()
+        replaced.add(found >= new.items())
+    assert replaced == {False, True}
+
+
+def test_each_file_of_a_killed_course_report_is_absent_or_whole(tmp_path, hansard, monkeypatch):
+    monkeypatch.setattr("dragoman.course.report.writing._SECTIONS", {})  # they write nothing
+    monkeypatch.setattr("dragoman.course.report.material.SIZES", (10,))
+    out = tmp_path / "out"
+
+    def run():
+        write_report(hansard, out / "report", iterations=1, threads=1)
+
+    run()
+    whole, counts = contents(out / "report"), set()
+    for _ in each_kill(out, "voting-1", run):
+        assert contents(out / "report").items() <= whole.items()
+        counts.add(len(contents(out / "report")))
+    assert counts == {0, 1, 2, 3, 4}
+
+
+def test_killed_neural_training_goes_on_to_the_same_model(tmp_path, monkeypatch):
+    pytest.importorskip("torch", reason="needs the neural extra")
+    monkeypatch.setattr("dragoman.neural.training._CHECK_STEPS", (1, 1))
+    monkeypatch.setattr("dragoman.neural.training._LEAST_GAIN", 9)  # so that each check is a stall
+    monkeypatch.setattr("dragoman.neural.training._STALLS", 2)
+    out, recipe = tmp_path / "out", dragoman.NeuralRecipe(width=8, layers=1, pieces=20)
+
+    def run():
+        dragoman.train(PAIRS[:2], "fr", "en", model=recipe, output=out / "model", threads=1)
+
+    old = contents(restored(out, "neural-1"))
+    run()
+    new, resumed = contents(out), 0
+    for _ in each_kill(out, "neural-1", run, watched=out / "model."):
+        found = contents(out)
+        if found.items() >= new.items():  # saving is tested above
+            break
+        assert found.items() >= old.items()
+        if len(found) > len(old) and list(out.rglob("*.partial")):  # one state, and half the next
+            run()
+            assert contents(out) == new
+            resumed += 1
+    assert resumed
 
 
 def test_the_members_of_a_replaced_ensemble_go(tmp_path):
