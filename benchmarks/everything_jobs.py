@@ -58,7 +58,7 @@ JOBS = [
     Job("serve", FEW, f"{MODEL} --port 0", "d.serve(MODEL, port=0)"),
     Job("learn", 60, f"{MODEL} text.fr text.en --lessons OUT",
         "d.load(MODEL, lessons=OUT).learn_all([FR, EN])"),
-    Job("tune", 300, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
+    Job("tune", 600, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
         "d.load(MODEL).tune([FR, EN], rounds=1).save(OUT)", tiny=200),
     Job("ensemble", 250, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
         "d.train_ensemble([d.load(MODEL), d.load('../fixed/hiero')], [FR, EN], output=OUT, "
@@ -67,13 +67,13 @@ JOBS = [
     Job("combine", SOME, "text.en one.en two.en", "d.combine([L(EN), L('one.en'), L('two.en')])"),
     Job("align", 5_000, "text.fr text.en",
         "d.Aligner.train_and_align(*([s.split() for s in L(side)] for side in (FR, EN)))"),
-    Job("search-errors", 60, f"{MODEL} text.fr", "d.load(MODEL).search_errors(L(FR))"),
+    Job("search-errors", 150, f"{MODEL} text.fr", "d.load(MODEL).search_errors(L(FR))"),
     Job("tokenize", 8_000, "text.fr --language fr", "list(map(d.Tokenizer('fr').tokenize, L(FR)))"),
     Job("detokenize", MANY, "text.fr", "[d.Tokenizer.detokenize(s.split()) for s in L(FR)]"),
     Job("links symmetrize", MANY, "one.links two.links",
         f"{ALIGNMENTS}from dragoman.align.symmetrize import symmetrize\n"
         "symmetrize(A.read('one.links'), A.read('two.links'), 'grow-diag-final-and').write(OUT)"),
-    Job("links score", 5_000, "one.links --gold two.links",
+    Job("links score", MANY, "one.links --gold two.links",
         f"{ALIGNMENTS}from dragoman.metrics.aer import alignment_quality\n"
         "alignment_quality(A.read('one.links'), *A.read_gold('two.links'))"),
     Job("links show", MANY, "one.links text.fr text.en --line 2"),
