@@ -12,6 +12,7 @@ from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Floats, Ids, Longs
 from dragoman.metrics.ngrams import NgramIndex, count_matches, index_ngrams, ngram_totals
 from dragoman.metrics.scores import BLEU_ORDER, CHRF, CHRF_ORDER, SENTENCE_BLEU, score
+from dragoman.metrics.statistics import characters
 from dragoman.text.corpus import Corpus
 from dragoman.text.tokenizer import bare
 
@@ -24,7 +25,7 @@ class Utility(NamedTuple):
 
     def units(self, token: str) -> list[str]:
         """What is matched of a token."""
-        return list("".join(bare(token).split())) if self.formula == CHRF else [bare(token)]
+        return characters(token) if self.formula == CHRF else [bare(token)]
 
 
 UTILITIES = {"bleu": Utility(SENTENCE_BLEU, BLEU_ORDER), "chrf": Utility(CHRF, CHRF_ORDER)}
@@ -53,7 +54,7 @@ class Candidates:
         self.index = index = index_ngrams(text, self.sentences, utility.order)
         self.size = index.size + 1  # the last count stays zero, and MISSING points at it
         self.ngrams = Ngrams(text.offsets, index.ids, np.empty_like(index.ids))
-        _number_repeats(self.ngrams, np.full((self.size, 2), -1, np.int32))
+        _number_repeats(self.ngrams, np.zeros(self.size, np.int64))
 
     @cached_property
     def totals(self) -> Floats:
@@ -110,14 +111,14 @@ class _Scratch(NamedTuple):
 
 
 @kernel
-def _number_repeats(ngrams: Ngrams, seen: Ids) -> None:
-    """`seen` has the latest candidate with each n-gram, and its count there."""
+def _number_repeats(ngrams: Ngrams, tallies: Longs) -> None:
+    """Each candidate counts on from its own offset, which no earlier tally has passed."""
     for candidate in range(len(ngrams.offsets) - 1):
-        for token in range(ngrams.offsets[candidate], ngrams.offsets[candidate + 1]):
+        start = ngrams.offsets[candidate]
+        for token in range(start, ngrams.offsets[candidate + 1]):
             for n in range(ngrams.ids.shape[1]):
-                ngram = ngrams.ids[token, n]
-                ngrams.repeats[token, n] = before = seen[ngram, 1] * (seen[ngram, 0] == candidate)
-                seen[ngram, 0], seen[ngram, 1] = candidate, before + 1
+                tally = max(tallies[ngrams.ids[token, n]], start)
+                ngrams.repeats[token, n], tallies[ngrams.ids[token, n]] = tally - start, tally + 1
 
 
 @kernel(inline=True)

@@ -87,7 +87,7 @@ def best_texts(
     return [lists.texts[first + each.argmax()] for each, first in zip(gains, lists.first)]
 
 
-def probabilities_of(scores: Sequence[float], first: Longs, scale: float) -> Floats:
+def probabilities_of(scores: Sequence[float] | Floats, first: Longs, scale: float) -> Floats:
     """Within each list, they follow exp(scale * score)."""
     check_scale(scale)
     with np.errstate(all="ignore"):
@@ -112,10 +112,12 @@ def _checked(
     sizes = list(map(len, lists))
     if 0 in sizes:
         raise DragomanError(f"sentence {sizes.index(0) + 1} has no candidates; give at least one")
-    rows = [[0.0] * size for size in sizes] if scores is None else list(scores)
+    first = offsets_from(sizes)
+    if scores is None:
+        return Lists(texts, first, probabilities_of(np.zeros(len(texts)), first, scale))
+    rows = list(scores)
     if list(map(len, rows)) != sizes:
         raise DragomanError("the scores do not match the candidates; give one for each")
-    first = offsets_from(sizes)
     return Lists(texts, first, probabilities_of(list(chain.from_iterable(rows)), first, scale))
 
 

@@ -11,7 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from dragoman.core.display import html_table
 from dragoman.core.errors import DragomanError
-from dragoman.core.strings import not_a_string
+from dragoman.core.strings import listed
 from dragoman.core.types import Floats, Longs
 
 # sacreBLEU's other tokenisers need further packages, or download a model.
@@ -176,16 +176,14 @@ def _is_mostly_composed(lines: list[str]) -> bool:
 
 
 def _strings(lines: Iterable[str], name: str) -> list[str]:
-    not_a_string(lines, f"the {name} as a list of strings")
-    listed = list(lines)
-    if not all(isinstance(line, str) for line in listed):
+    strings = listed(lines, f"the {name} as a list of strings")
+    if not all(isinstance(line, str) for line in strings):
         raise TypeError(f"expected the {name} as a list of strings, one for each sentence")
-    return listed
+    return strings
 
 
 def _reference_sets(references: Iterable[Any]) -> list[list[str]]:
-    not_a_string(references, "the references as a list of strings")
-    items = list(references)
+    items: list[Any] = listed(references, "the references as a list of strings")
     groups = [items] if all(isinstance(item, str) for item in items) else items
     sets = [_strings(group, "references") for group in groups]
     if not all(sets):

@@ -20,6 +20,11 @@ from dragoman.text.tokenizer import bare
 References = Sequence[Sequence[Sequence[str]]]  # for each sentence, its lists of tokens
 
 
+def characters(token: str) -> list[str]:
+    """What chrF matches of a token."""
+    return list("".join(bare(token).split()))
+
+
 class Metric(ABC):
     """A metric bound to the references of some sentences.
 
@@ -99,7 +104,7 @@ class Chrf(Metric):
     name, formula, width = "chrF", CHRF, 3 * CHRF_ORDER
 
     def _units(self, text: Corpus) -> Corpus:
-        return text.split_words(lambda word: list("".join(bare(word).split())))
+        return text.split_words(characters)
 
     def _index_references(self, sentence_of_each: Longs) -> None:
         self._index = index_ngrams(self._text, np.arange(len(self._text)), CHRF_ORDER)
