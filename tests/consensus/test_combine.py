@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import DragomanError, Voting, combine, learn_voting
+from dragoman.consensus.regression import Claims, fit, sigmoid
 from dragoman.core.input import read_lines
 from dragoman.formats.candidates import read_candidates
 
@@ -63,6 +64,29 @@ def test_weights_save_pickle_and_ignore_threads(task, voting, tmp_path):
     Voting(**{**vars(voting), "weights": voting.weights[:2]}).save(tmp_path / "weights")
     with pytest.raises(DragomanError, match="damaged"):
         Voting.load(tmp_path / "weights")
+
+
+def test_the_references_marks_are_learnt_saved_and_checked(tmp_path):
+    systems = [[f'{n} said "it\'s so" - twice' for n in range(6)]] * 2
+    references = np.array([f"{n} said „it’s so“ – twice" for n in range(6)])
+    assert combine(systems, references[:4]) == list(references)
+    voting = learn_voting(systems, references[:4])
+    voting.save(tmp_path / "weights")
+    assert combine(systems, voting=Voting.load(tmp_path / "weights")) == list(references)
+    for bad in 7, "\n":
+        Voting(**{**vars(voting), "marks": {"inner dash -": bad}}).save(tmp_path / "weights")
+        with pytest.raises(DragomanError, match="damaged"):
+            Voting.load(tmp_path / "weights")
+
+
+def test_the_regression_recovers_the_chances_behind_its_data():
+    random, count = np.random.default_rng(0), 40_000
+    features = random.normal(size=(count, 3)).astype(np.float32)
+    terms = random.integers(-1, 6, (count, 2), np.int32)
+    claims = Claims(features, random.integers(4, size=count), terms)
+    chances = sigmoid(claims.logits(random.normal(size=(4, 3)), random.normal(size=6)))
+    found = fit(claims, random.random(count) < chances, 0, 6)
+    assert np.abs(sigmoid(claims.logits(*found)) - chances).mean() < 0.015
 
 
 @pytest.mark.parametrize("systems", [[["", ""]], [["a", ""], ["a", ""]], [["a", "b"], [[], "c d"]]])

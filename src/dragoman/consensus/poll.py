@@ -50,6 +50,10 @@ class Poll:
         shares = sum_by(cells, lists.probabilities[voters], size)
         self._shares = shares.astype(np.float32).reshape(-1, system_count)
 
+    def __len__(self) -> int:
+        """The number of sentences."""
+        return len(self.lists.first) - 1
+
     @cached_property
     def features(self) -> Singles:
         """(claims, 2 * systems + summaries) agreement, disagreement, then SUMMARIES.
@@ -92,9 +96,8 @@ class Poll:
         encoded = Corpus(tokens, references.offsets, self.text.vocabulary)
         index = self.candidates.index
         found = find_ngrams(index.table, encoded, np.arange(len(references)), BLEU_ORDER)
-        return (
-            np.bincount(found[found != MISSING], minlength=index.size)[self.ngrams] > self._repeats
-        )
+        counts = np.bincount(found[found != MISSING], minlength=index.size)
+        return counts[self.ngrams] > self._repeats
 
     def statistics(
         self, counts: Floats, chunks: Ids, offsets: Longs, sentences: Longs

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.core.ragged import sum_by
+from dragoman.core.compile import kernel
+from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Flags, Floats, Ids, Longs, Singles
 from dragoman.metrics.scores import BLEU_ORDER
 
-_ROUNDS = 8
-_TERM_STEPS = 3
+_ROUNDS = 6
+_LONGEST_TERM_STEP = 1.0
 _SHARED_RIDGE, _ORDER_RIDGE, _SUMMARY_RIDGE, _TERM_RIDGE = 10.0, 200.0, 1.0, 12.0
 
 
@@ -37,26 +38,47 @@ def fit(claims: Claims, truths: Flags, shared: int, terms: int) -> tuple[Floats,
     orders, width = BLEU_ORDER, claims.features.shape[1]
     ridge = _ridge(orders, width, shared)
     groups = [np.flatnonzero(claims.orders == order) for order in range(orders)]
+    tables = [claims.features[rows] for rows in groups]
     holders, places = np.nonzero(claims.terms >= 0)
     held = claims.terms[holders, places]
-    sizes = (claims.terms >= 0).sum(axis=1)
-    weights, term_weights = np.zeros((orders, width)), np.zeros(terms)
+    holders = holders[np.argsort(held, kind="stable")]
+    first_holder = offsets_from(np.bincount(held, minlength=terms))
+    weights, term_weights, logits = (
+        np.zeros((orders, width)),
+        np.zeros(terms),
+        np.zeros(len(truths)),
+    )
     for _ in range(_ROUNDS):
-        chances = sigmoid(claims.logits(weights, term_weights))
         gradient, hessian = -ridge @ weights.ravel(), ridge.copy()
-        for order, rows in enumerate(groups):
-            block = slice(order * width, (order + 1) * width)
-            features, chance = claims.features[rows].astype(np.float64), chances[rows]
-            gradient[block] += (truths[rows] - chance) @ features
-            hessian[block, block] += (features.T * (chance * (1 - chance))) @ features
-        weights += np.linalg.solve(hessian, gradient).reshape(orders, width)
-        for _ in range(_TERM_STEPS):
-            chances = sigmoid(claims.logits(weights, term_weights))
-            slopes = sum_by(held, (truths - chances)[holders], terms) - _TERM_RIDGE * term_weights
-            # All the terms of a claim move at once, so each takes only its share of the step.
-            curvatures = sum_by(held, (chances * (1 - chances) * sizes)[holders], terms)
-            term_weights += slopes / (curvatures + _TERM_RIDGE)
+        for order, (rows, table) in enumerate(zip(groups, tables)):
+            block, chances = slice(order * width, (order + 1) * width), sigmoid(logits[rows])
+            gradient[block] += (truths[rows] - chances) @ table
+            scaled = table * np.sqrt(chances * (1 - chances))[:, None]
+            hessian[block, block] += scaled.T @ scaled
+        steps = np.linalg.solve(hessian, gradient).reshape(orders, width)
+        weights += steps
+        for rows, table, step in zip(groups, tables, steps):
+            logits[rows] += table @ step
+        _step_terms(first_holder, holders, truths, logits, term_weights)
     return weights, term_weights
+
+
+@kernel
+def _step_terms(
+    first_holder: Longs, holders: Longs, truths: Flags, logits: Floats, weights: Floats
+) -> None:
+    """A Newton step for one term after another, given the claims that hold each."""
+    for term in range(len(weights)):
+        claims = holders[first_holder[term] : first_holder[term + 1]]
+        slope, curvature = -_TERM_RIDGE * weights[term], _TERM_RIDGE
+        for claim in claims:
+            chance = 1 / (1 + np.exp(-logits[claim]))
+            slope += truths[claim] - chance
+            curvature += chance * (1 - chance)
+        step = max(-_LONGEST_TERM_STEP, min(slope / curvature, _LONGEST_TERM_STEP))
+        weights[term] += step
+        for claim in claims:
+            logits[claim] += step
 
 
 def _ridge(orders: int, width: int, shared: int) -> Floats:

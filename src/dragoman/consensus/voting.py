@@ -1,10 +1,11 @@
 """How far to trust each system, learned from references."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from dragoman.consensus.marks import is_mark
 from dragoman.consensus.poll import SUMMARIES, Poll
 from dragoman.consensus.regression import Claims, fit, sigmoid
 from dragoman.consensus.splicing import Words, spliced
@@ -33,6 +34,7 @@ class Voting:
     term_weights: Floats  # how much likelier an n-gram is with each term in it, as log odds
     precisions: Floats  # (orders,)
     word_bonus: float  # stands in for the brevity penalty
+    marks: Mapping[str, str] = field(default_factory=dict)  # replacements, made before any voting
 
     def __repr__(self) -> str:
         return f"<Voting of {self.system_count} systems>"
@@ -89,7 +91,11 @@ class Voting:
         ]
 
     def save(self, path: StrPath) -> None:
-        fields = {"terms": self.vocabulary.words, "word_bonus": self.word_bonus}
+        fields = {
+            "terms": self.vocabulary.words,
+            "word_bonus": self.word_bonus,
+            "marks": dict(self.marks),
+        }
         arrays = {name: getattr(self, name) for name in ("weights", "term_weights", "precisions")}
         save_arrays(path, FORMAT, fields, arrays)
 
@@ -102,7 +108,9 @@ class Voting:
             stored.array("term_weights", np.float64),
             stored.array("precisions", np.float64),
             stored.field("word_bonus", float),
+            stored.field("marks", dict),
         )
+        stored.require(all(map(is_mark, voting.marks.values())), "marks")
         shape = (BLEU_ORDER, 2 * max(voting.system_count, 1) + len(SUMMARIES))
         stored.require(voting.weights.shape == shape, "weights")
         stored.require(len(voting.term_weights) == len(voting.vocabulary), "term_weights")
@@ -128,9 +136,8 @@ class Voting:
 
         def gain(chunks: Ids, offsets: Longs, sentences: Longs) -> Floats:
             matches, totals = poll.statistics(counts, chunks, offsets, sentences)
-            return (matches / self.precisions - totals).mean(axis=1) + self.word_bonus * totals[
-                :, 0
-            ]
+            lengths = totals[:, 0]
+            return (matches / self.precisions - totals).mean(axis=1) + self.word_bonus * lengths
 
         sentences = poll.candidates.sentences
         gains = gain(poll.chunks.tokens, poll.chunks.offsets, sentences)
