@@ -67,8 +67,8 @@ def fit(model, pairs):
     """What is learnt does not depend on these weights, so each sentence's decoder is made once."""
     learner, tasks, references = dragoman.load(model, lessons=None), [], []
     for source, reference in pairs:
-        sentence = learner._prepare(source, None)
-        if (decoder := learner._student.decoder_for(sentence)) is not learner.decoder:
+        sentence = learner._pipeline.preparer().prepare(source)
+        if (decoder := learner._pipeline.student.decoder_for(sentence)) is not learner.decoder:
             tasks.append((decoder, sentence.source))
             references.append([learner.texts.target_words(reference, decoder.word_model)])
         learner.learn(source, reference)

@@ -11,10 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.translator.learning import rewards
-from dragoman.translator.learning.examples import ORDER, Renderings, phrase_starts
+from dragoman.decode.options import Source
+from dragoman.translator.learning import company, retrieval, rewards
+from dragoman.translator.learning.clues import Clues
+from dragoman.translator.learning.counts import ORDER, NgramCounts
+from dragoman.translator.learning.examples import Side, linked_words
+from dragoman.translator.learning.experience import Relevant
 from dragoman.translator.learning.lessons import Notebook
-from dragoman.translator.learning.linking import Clues, link
+from dragoman.translator.learning.linking import link
+from dragoman.translator.learning.uses import gather
+from dragoman.translator.sentences import Sentence
 
 SOURCE, CORRECTION = "Le chien dort sous la table.", "The hound is kipping beneath the table."
 SIMILAR, ADOPTED = "Le chien dort sous la chaise.", "The hound is kipping beneath the chair."
@@ -265,12 +271,20 @@ def test_phrase_pairs_are_those_of_brute_force(links):
         for (a, b), (c, d) in itertools.product(spans, spans)
         if any(a <= i < b for i, _ in links) and all((a <= i < b) == (c <= j < d) for i, j in links)
     }
-    renderings = Renderings(phrase_starts("abcde"), "vwxyz", strengths)
-    found = {
-        ("".join(source), "".join(each.target))
-        for source in renderings.starts
-        for each in renderings[source]
-    }
+    ids, ones = np.arange(5, dtype=np.int32), np.ones(1)
+    sides = [Side.joined([linked_words(ids, each)]) for each in (strengths, strengths.T)]
+    relevant = Relevant(ids, *sides, ones, ones, ids, np.ones((1, 1)), np.ones((1, 1), int), 0)
+    phrases = {}
+    uses = gather(Sentence([], Source("abcde"), list(range(6))), relevant, phrases)
+    found = set()
+    for phrase, (a, b) in zip(uses.pairs["phrase"], itertools.pairwise(uses.first_word)):
+        source, words = "".join(list(phrases)[phrase]), uses.words[a:b].tolist()
+        found.add((source, "".join("vwxyz"[word] for word in words)))
+        start = "abcde".index(source)
+        expected = [sum(1 << i - start for i, j in links if j == word) for word in words]
+        assert uses.links[a:b].tolist() == expected
+    assert len(found) == len(uses.pairs)
+    assert uses.seen.tolist() == [1] * 15
     assert {pair for pair, is_tight in consistent.items() if is_tight} <= found <= set(consistent)
 
 
@@ -278,10 +292,11 @@ def test_rewards_are_the_ratio_of_the_formula(learner, monkeypatch):
     monkeypatch.setattr(rewards, "_BOOST", 0.0)
     targets = ["the dog sleeps", "the dog eats the snark", "a dog sleeps here"]
     learner.notebook.add((f"chien {n}", target) for n, target in enumerate(targets))
-    learner._student.decoder_for(learner._prepare("chien", None))
-    experience, base = learner._student._experience, learner.decoder.word_model
-    words = sorted({word for target in targets for word in target.split()})
-    model = rewards.reward_model(words, experience.relevant(["chien"]), experience)
+    student, base = learner._pipeline.student, learner.decoder.word_model
+    student.decoder_for(learner._pipeline.preparer().prepare("chien"))
+    known = student._experience.target_words
+    ids = np.unique(np.array(known.encode(" ".join(targets).split()), np.int32))
+    model = rewards.reward_model(known.decode(ids), ids, student._experience.relevant(["chien"]))
     framed = [("<s>", *target.split(), "</s>") for target in targets]
     counts = Counter(
         row[a:b] for row in framed for a, b in itertools.combinations(range(len(row) + 1), 2)
@@ -292,7 +307,7 @@ def test_rewards_are_the_ratio_of_the_formula(learner, monkeypatch):
         state = base.begin_state if context[:1] == ("<s>",) else base.empty_state
         for earlier in context[context[:1] == ("<s>",) :]:
             state = base.advance(state, earlier)[1]
-        trust = rewards._trust(counts[context], len(context))
+        trust = rewards._trust(float(counts[context]), len(context))
         share = counts[*context, word] / max(counts[context], 1)
         shorter = ratio(context[1:], word) if context else 1
         return trust * share / math.exp(base.advance(state, word)[0]) + (1 - trust) * shorter
@@ -301,3 +316,43 @@ def test_rewards_are_the_ratio_of_the_formula(learner, monkeypatch):
         row = ("<s>", *sentence.split(), "</s>")
         logs = (math.log(ratio(row[max(n - ORDER + 1, 0) : n], row[n])) for n in range(1, len(row)))
         assert model.ln_probability(list(row[1:-1])) == pytest.approx(sum(logs), abs=1e-3)
+
+
+SENTENCES = st.lists(st.lists(st.sampled_from("abcde"), min_size=1, max_size=6), min_size=1)
+
+
+@given(SENTENCES)
+def test_ngram_counts_follow_additions_and_removals(sentences):
+    counts, rows = NgramCounts(), [np.array([*map(ord, each)], np.int32) for each in sentences]
+    for row in rows:
+        counts.add(row, 1)
+    counts.add(rows[0], -1)
+    text, others = "".join(sentences[0]), " ".join(map("".join, sentences[1:]))
+    for (last, start), count in np.ndenumerate(counts.starting_at(rows[0])):
+        ngram = text[start : start + last + 1]
+        expected = sum(others.startswith(ngram, place) for place in range(len(others)))
+        assert count == expected * (start + last < len(text))
+
+
+def test_company_is_the_correlation_in_the_lessons_nearby(monkeypatch):
+    monkeypatch.setattr(company, "_BLOCK", 4)
+    random, found = np.random.default_rng(0), company.Company()
+    present = random.random((19, 2, 3)) < 0.6  # lessons, sides, words
+    for lesson in present:
+        found.add(*(np.flatnonzero(side).tolist() for side in lesson))
+    for number, first, stop in (1, 0, 8), (9, 4, 12), (15, 8, 16), (17, 12, 18):
+        sources, targets = np.delete(present[first:stop], number - first, 0).swapaxes(0, 1)
+        covariances = np.cov(sources.T, targets.T, ddof=0) * len(sources)
+        variances = covariances.diagonal() + 1
+        expected = covariances[:3, 3:].clip(0) ** 2 / np.outer(variances[:3], variances[3:])
+        assert found.of(number, range(3), range(3)) == pytest.approx(expected)
+
+
+def test_an_old_close_lesson_is_chosen_among_many(monkeypatch):
+    monkeypatch.setattr(retrieval, "_LATEST", 50)
+    index = retrieval.SourceIndex()
+    for source in ["le chien dort", "le chien dort", *(f"le {n} dort" for n in range(500))]:
+        index.add(source.split())
+    index.retire(1)
+    assert index.choose(["le", "chien", "dort"]).tolist() == [0, *range(491, 502)]
+    assert index.choose(["chat"]).tolist() == index.choose([]).tolist() == []

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice, tee
 from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, overload
@@ -13,18 +12,13 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.resources import Memory, Scheduler
-from dragoman.core.strings import not_a_string
-from dragoman.core.threads import parallel_map
 from dragoman.core.weights import Weights
-from dragoman.decode.language_models import MAX_MODELS
-from dragoman.decode.prefix import complete
 from dragoman.decode.search_errors import SearchErrors, count_search_errors
 from dragoman.forest.forest import Forest
 from dragoman.formats.parallel import Pairs, parallel_text
-from dragoman.text.tokenizer import bare
-from dragoman.translator.engines import Engine, first_decoder, only_decoder, with_first_decoder
+from dragoman.translator.engines import Engine, first_decoder, only_decoder
 from dragoman.translator.ensemble.ensemble import Ensemble
-from dragoman.translator.explanation import Translation, explain
+from dragoman.translator.explanation import Translation
 from dragoman.translator.learning.lessons import (
     FILE_NAME,
     ClosedNotebook,
@@ -34,20 +28,16 @@ from dragoman.translator.learning.lessons import (
 )
 from dragoman.translator.neural.decoder import NeuralDecoder
 from dragoman.translator.neural.rescorer import Rescorer
-from dragoman.translator.sentences import Preparer, Sentence, Span
+from dragoman.translator.pipeline import Pipeline
+from dragoman.translator.sentences import Span
 from dragoman.translator.spreading import spread
 from dragoman.translator.storage import check_destination, load_model, save_model
 from dragoman.translator.texts import Texts
 from dragoman.translator.tuning import Objective, Tuned, dev_set, tuned
-from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS
 
 if TYPE_CHECKING:
     from dragoman.translator.learning.report import Adoption
-    from dragoman.translator.learning.student import Student
-
-_LINES_PER_BATCH = 10_000
-MAX_PREFIX_SOURCE_WORDS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +107,7 @@ class Translator:
         if isinstance(self.decoder, NeuralDecoder | Rescorer):
             from dragoman.translator.neural.tuning import tuned_ranking
 
-            preparer = Preparer(self.texts, self._stand_ins)
+            preparer = self._pipeline.preparer()
             ranking = tuned_ranking(self.decoder, text, self.texts, preparer, objective, threads)
             return self.with_weights(ranking)
         sources, references = dev_set(text, self.texts, first_decoder(self.decoder))
@@ -157,11 +147,11 @@ class Translator:
 
         first_decoder(self.decoder, "learn corrections")
         pairs = usable_pairs(parallel_text(corrections, self.texts.languages, encoding))
-        sentences = [self._prepare(source, None) for source, _ in pairs]
+        sources = [source for source, _ in pairs]
 
         def decode_all(task: str) -> Iterator[str]:
-            with stage(task, len(sentences)) as advance:
-                for text in parallel_map(self._decoded_text, sentences, threads):
+            with stage(task, len(sources)) as advance:
+                for text in self._pipeline.stream(None, sources, threads, recall=False):
                     advance(1)
                     yield text
 
@@ -184,7 +174,8 @@ class Translator:
     ) -> Translation:
         """The translation of a similar sentence, with only what differs translated afresh."""
         first_decoder(self.decoder, "align or repair a given translation")
-        return self._student.repair(self._prepare(sentence, terms), match_source, match_target)
+        prepared = self._pipeline.preparer(terms).prepare(sentence)
+        return self._pipeline.student.repair(prepared, match_source, match_target)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -233,7 +224,7 @@ class Translator:
         scheduler: Scheduler = None,
     ) -> Iterator[str]:
         """Yield translations while reading sentences, a batch ahead."""
-        return spread(partial(self._stream, terms), sentences, threads, memory, scheduler)
+        return spread(partial(self._pipeline.stream, terms), sentences, threads, memory, scheduler)
 
     def explain(
         self,
@@ -254,7 +245,8 @@ class Translator:
         spans: Mapping[Span, str] | None = None,
     ) -> list[Translation]:
         """Up to `count` distinct translations: the decision rule's, then others by score."""
-        return next(self._nbest([self._prepare(sentence, terms, spans)], count, 1))
+        prepared = self._pipeline.preparer(terms).prepare(sentence, spans)
+        return next(self._pipeline.nbest([prepared], count, 1))
 
     def stream_nbest(
         self,
@@ -267,7 +259,7 @@ class Translator:
         scheduler: Scheduler = None,
     ) -> Iterator[list[Translation]]:
         """Yield what `nbest` gives for each sentence."""
-        answer = partial(self._stream_nbest, terms, count)
+        answer = partial(self._pipeline.stream_nbest, terms, count)
         return spread(answer, sentences, threads, memory, scheduler)
 
     def forests(self, sentences: Iterable[str], *, threads: int | None = None) -> Iterator[Forest]:
@@ -275,7 +267,7 @@ class Translator:
 
         Lessons have no part in it, so that its features are those of `weights`.
         """
-        for batch in self._batches(sentences, None):
+        for batch in self._pipeline.batches(sentences):
             for lattice in self.decoder.lattices([sentence.source for sentence in batch], threads):
                 yield lattice.forest
 
@@ -285,22 +277,7 @@ class Translator:
         """The best translation that starts with exactly `prefix`, which ends at a word's end."""
         if not prefix.strip():
             return prefix + self.translate([sentence], terms=terms)[0]
-        decoder = first_decoder(self.decoder, "complete a prefix")
-        prepared = self._prepare(sentence, terms)
-        if self.notebook.lessons():
-            lesson = self._student.recall(prepared)
-            if lesson and lesson.correction.startswith(prefix):
-                return lesson.correction
-            decoder = self._student.decoder_for(prepared)
-        begun = self.texts.target_words(prefix, decoder.word_model)
-        if max(len(prepared.tokens), len(begun)) > MAX_PREFIX_SOURCE_WORDS:
-            raise DragomanError(
-                f"cannot complete more than {MAX_PREFIX_SOURCE_WORDS:,} words; split the sentence"
-            )
-        rest = complete(decoder, prepared.source, begun, lambda word: bare(word).lower())
-        rest = self.texts.recase([*begun, *rest], prepared.tokens)[len(begun) :]
-        ending = self.texts.join([*begun, *rest])[len(self.texts.join(begun)) :]
-        return prefix + (ending.lstrip() if prefix[-1].isspace() else ending)
+        return self._pipeline.complete(self._pipeline.preparer(terms).prepare(sentence), prefix)
 
     def search_errors(
         self,
@@ -312,115 +289,15 @@ class Translator:
     ) -> SearchErrors:
         """How often each beam misses the best score, on sentences of up to `max_length` tokens."""
         sources = [
-            sentence.source for batch in self._batches(sentences, None) for sentence in batch
+            sentence.source for batch in self._pipeline.batches(sentences) for sentence in batch
         ]
         decoder = only_decoder(self.decoder, "search exactly")
         beams = beams or sorted({10, decoder.search.beam, 1000})
         return count_search_errors(decoder, sources, beams, max_length, threads)
 
     @cached_property
-    def _stand_ins(self) -> StandIns:
-        return StandIns(self.texts, None if self.is_neural else first_decoder(self.decoder).table)
-
-    @cached_property
-    def _student(self) -> "Student":
-        from dragoman.translator.learning.student import Student  # most models have no lessons
-
-        return Student(
-            self.notebook,
-            self.texts,
-            first_decoder(self.decoder),
-            Preparer(self.texts, self._stand_ins),
-        )
-
-    def _prepare(
-        self, text: str, terms: Mapping[str, str] | None, spans: Mapping[Span, str] | None = None
-    ) -> Sentence:
-        return Preparer(self.texts, self._stand_ins, terms).prepare(text, spans)
-
-    def _batches(
-        self, sentences: Iterable[str], terms: Mapping[str, str] | None
-    ) -> Iterator[list[Sentence]]:
-        not_a_string(sentences, "an iterable of sentences")
-        prepared = map(Preparer(self.texts, self._stand_ins, terms).prepare, sentences)
-        done = 0
-        while batch := list(islice(prepared, _LINES_PER_BATCH)):
-            for line, sentence in enumerate(batch, done + 1):
-                self.decoder.check_length(sentence.source, line)
-            yield batch
-            done += len(batch)
-
-    def _stream(
-        self, terms: Mapping[str, str] | None, sentences: Iterable[str], threads: int | None
-    ) -> Iterator[str]:
-        for batch in self._batches(sentences, terms):
-            if self.notebook.lessons():
-                yield from parallel_map(self._taught_text, batch, threads)
-            else:
-                yield from self._texts_of(batch, self.decoder, threads)
-
-    def _stream_nbest(
-        self,
-        terms: Mapping[str, str] | None,
-        count: int,
-        sentences: Iterable[str],
-        threads: int | None,
-    ) -> Iterator[list[Translation]]:
-        for batch in self._batches(sentences, terms):
-            yield from self._nbest(batch, count, threads)
-
-    def _taught(self, sentence: Sentence) -> Engine:
-        models = MAX_MODELS - isinstance(self.decoder, Ensemble)  # which adds one of its own
-        return with_first_decoder(self.decoder, self._student.decoder_for(sentence, models))
-
-    def _taught_text(self, sentence: Sentence) -> str:
-        lesson = self._student.recall(sentence)
-        return lesson.correction if lesson else self._decoded_text(sentence)
-
-    def _decoded_text(self, sentence: Sentence) -> str:
-        return next(self._texts_of([sentence], self._taught(sentence), 1))
-
-    def _texts_of(
-        self, batch: Sequence[Sentence], decoder: Engine, threads: int | None
-    ) -> Iterator[str]:
-        sources = [sentence.source for sentence in batch]
-        chosen: Iterator[list[str]]
-        if self.decision.rule == "viterbi":
-            chosen = (best.words for best in decoder.best(sources, threads))
-        else:
-            forests = (lattice.forest for lattice in decoder.lattices(sources, threads))
-            chosen = self.decision.words(forests, decoder.weights, threads)
-        for sentence, words in zip(batch, chosen):
-            yield self.texts.join(self.texts.recase(words, sentence.tokens))
-
-    def _nbest(
-        self, batch: Sequence[Sentence], count: int, threads: int | None
-    ) -> Iterator[list[Translation]]:
-        if not self.notebook.lessons():
-            return self._lists_of(batch, self.decoder, count, threads)
-        return parallel_map(lambda sentence: self._taught_list(sentence, count), batch, threads)
-
-    def _taught_list(self, sentence: Sentence, count: int) -> list[Translation]:
-        found = next(self._lists_of([sentence], self._taught(sentence), count, 1))
-        if lesson := self._student.recall(sentence):
-            others = (each for each in found if each.text != lesson.correction)
-            return [self._student.explain(lesson), *others][:count]
-        return found
-
-    def _lists_of(
-        self, batch: Sequence[Sentence], decoder: Engine, count: int, threads: int | None
-    ) -> Iterator[list[Translation]]:
-        if isinstance(decoder, NeuralDecoder):
-            decoder = decoder.with_search(beam=max(decoder.beam, count))
-        lattices = decoder.lattices([sentence.source for sentence in batch], threads)
-        lattices, copies = tee(lattices)
-        lists = self.decision.ranked((lattice.forest for lattice in copies), decoder.weights, count)
-        for sentence, lattice, ranked in zip(batch, lattices, lists):
-            distinct: dict[str, Translation] = {}  # different tokens can make the same text
-            for rated in ranked:
-                translation = explain(*rated, lattice, sentence, self.texts, decoder.weights)
-                distinct.setdefault(translation.text, translation)
-            yield list(distinct.values())
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self.texts, self.decoder, self.decision, self.notebook)
 
 
 def check_lessons(folder: StrPath, texts: Texts, is_neural: bool) -> None:

@@ -9,18 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dragoman.core.ragged import offsets_from, value_positions
-from dragoman.core.types import Singles
+from dragoman.core.ragged import offsets_from
+from dragoman.core.types import Longs, Singles
 from dragoman.core.weights import Weights
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.features import feature_names
 from dragoman.decode.language_models import Reader
 from dragoman.lm.query import SPECIAL_WORDS, UNKNOWN_WORD
-from dragoman.rules.phrases import index_sources
-from dragoman.rules.table import GAP, RuleTable
-from dragoman.text.corpus import Corpus
+from dragoman.rules.table import GAP, NO_NODE, RuleTable, Trie
 from dragoman.text.vocabulary import UNKNOWN, Numbering
-from dragoman.translator.learning.experience import Experience
+from dragoman.translator.learning.experience import Relevant, TargetWords
 from dragoman.translator.learning.features import (
     LESSON_LM,
     RULE_FEATURES,
@@ -29,23 +27,16 @@ from dragoman.translator.learning.features import (
 )
 from dragoman.translator.learning.pooling import Pool, pool_rules
 from dragoman.translator.learning.rewards import reward_model
-from dragoman.translator.learning.uses import gather
 from dragoman.translator.sentences import Sentence
 
 
 def adapted(
-    decoder: Decoder, sentence: Sentence, words: list[str], experience: Experience, models: int
+    decoder: Decoder, sentence: Sentence, relevant: Relevant, words: TargetWords, models: int
 ) -> Decoder:
-    """`words` are the sentence's tokens as lessons spell them, with no stand-ins.
-
-    Where that would make more language models than `models`, the lightest gives way.
-    """
-    relevant = experience.relevant(words)
-    uses, seen = gather(sentence, words, relevant)
-    if not uses:
+    """Where it would have more language models than `models`, the lightest gives way."""
+    if (pool := pool_rules(decoder, sentence, relevant, words)) is None:
         return decoder
-    pool = pool_rules(decoder, sentence.source, uses)
-    features = rule_features(decoder, pool, uses, seen, experience.tokens)
+    features = rule_features(decoder, pool, relevant.total)
     table = _table(pool, features, decoder.table.feature_names + RULE_FEATURES)
     readers = _readers(decoder.readers, pool)
     weights = {**decoder.weights, **lesson_weights(decoder, relevant)}
@@ -54,7 +45,7 @@ def adapted(
         lightest = min(others, key=lambda name: abs(weights[name]))
         weights[first] += weights[lightest]
         del readers[lightest]
-    rewards = reward_model(pool.vocabulary.words, relevant, experience)
+    rewards = reward_model(pool.vocabulary.words, pool.word_ids, relevant)
     readers[LESSON_LM] = Reader(rewards, pool.word_of_symbol + np.int32(len(SPECIAL_WORDS)))
     in_order = Weights({name: weights[name] for name in feature_names(table, readers)})
     return replace(decoder, table=table, readers=readers, weights=in_order)
@@ -62,21 +53,28 @@ def adapted(
 
 def _table(pool: Pool, features: Singles, names: tuple[str, ...]) -> RuleTable:
     numbering = Numbering({GAP: 0})
-    tokens = numbering.encode(word for phrase in pool.phrases for word in phrase)
-    sources = Corpus(tokens, offsets_from(list(map(len, pool.phrases))), numbering.vocabulary())
-    trie, first_phrase, order = index_sources(sources)
-    by_phrase = np.argsort(pool.phrase_of_rule, kind="stable")
-    positions, first_rule = value_positions(offsets_from(np.bincount(pool.phrase_of_rule)), order)
-    rules = pool.rules._replace(features=np.hstack([pool.rules.features, features]))
+    trie, nodes = _trie([tuple(map(numbering.__getitem__, phrase)) for phrase in pool.phrases])
+    node_of_rule = nodes[pool.phrase_of_rule]
+    rules = pool.rules._replace(features=np.concatenate([pool.rules.features, features], axis=1))
     return RuleTable(
         trie,
-        first_rule[first_phrase],
-        rules.take(by_phrase[positions]),
+        offsets_from(np.bincount(node_of_rule, minlength=len(trie.last_word))),
+        rules.take(node_of_rule.argsort(kind="stable")),
         pool.word_of_symbol,
-        sources.vocabulary,
+        numbering.vocabulary(),
         pool.vocabulary,
         names,
     )
+
+
+def _trie(phrases: list[tuple[int, ...]]) -> tuple[Trie, Longs]:
+    """And each phrase's node. For so few, `rules.phrases` would take several times as long."""
+    prefixes = {phrase[:length] for phrase in phrases for length in range(len(phrase) + 1)}
+    in_order = sorted(sorted(prefixes), key=len)
+    nodes = dict(zip(in_order, range(len(in_order))))
+    children = np.bincount([nodes[prefix[:-1]] for prefix in in_order[1:]], minlength=len(nodes))
+    last_words = np.array([NO_NODE, *(prefix[-1] for prefix in in_order[1:])], np.int32)
+    return Trie(offsets_from(children) + 1, last_words), np.array([nodes[p] for p in phrases])
 
 
 def _readers(readers: Mapping[str, Reader], pool: Pool) -> dict[str, Reader]:

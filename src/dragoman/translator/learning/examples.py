@@ -1,100 +1,72 @@
-"""One lesson taken apart: its phrase pairs, and what the language model expected of its words."""
+"""Lessons as arrays: their linked words, and what the language model expected of their targets."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.core.types import Floats
+from dragoman.core.compile import kernel
+from dragoman.core.ragged import offsets_from
+from dragoman.core.types import Array, Floats, Ids
 from dragoman.lm.model import LanguageModel
+from dragoman.lm.scoring import advance_all
+from dragoman.translator.learning.counts import ORDER
 
-ORDER = 4
-LONGEST_SOURCE, _LONGEST_TARGET = 7, 12
+LINKED_WORD = np.dtype(
+    [
+        ("word", np.int32),
+        ("first", np.int32),  # the range of the other side that holds its partners; empty if none
+        ("stop", np.int32),
+        ("partners", np.uint16),  # bit i: linked to the word at `first + i`
+        ("strength", np.float64),  # the log of that of its best link
+    ],
+    align=True,
+)
 _LOG_UNLINKED = math.log(0.02)
-
-Phrase = tuple[str, ...]
-
-
-class Rendering(NamedTuple):
-    """How a lesson translates a source phrase."""
-
-    target: Phrase
-    links: tuple[int, ...]  # for each target word; bit i: linked to the i-th source word
-    lexical: float  # the sum, over the words of both sides, of the log strength of their links
-    is_sure: bool  # it ends in no unlinked word that the next phrase might have too
+_PARTNER_BITS = 16
 
 
-class Renderings(dict[Phrase, list[Rendering]]):
-    """The translations of a source phrase that agree with the links (Och and Ney 2004).
+class Side(NamedTuple):
+    """The sources or the targets of some lessons, end to end."""
 
-    They are found when first asked for, as most of a lesson's phrases never recur.
-    """
+    first: Array  # (lessons + 1,) offsets into `words`
+    words: Array  # of LINKED_WORD
 
-    def __init__(
-        self, starts: dict[Phrase, list[int]], target: Sequence[str], strengths: Floats
-    ) -> None:
-        """`strengths` is (source, target), and zero where there is no link."""
-        self.starts, self._target = starts, target
-        self._places: list[list[int]] = [[] for _ in strengths]
-        self._masks = [0] * len(target)
-        for position, place in np.argwhere(strengths).tolist():
-            self._places[position].append(place)
-            self._masks[place] |= 1 << position
-        self._logs = [_running_logs(strengths.max(axis=axis)) for axis in (1, 0)]
-
-    def __missing__(self, phrase: Phrase) -> list[Rendering]:
-        starts = self.starts[phrase]
-        self[phrase] = [each for start in starts for each in self._of(start, start + len(phrase))]
-        return self[phrase]
-
-    def _of(self, start: int, end: int) -> Iterator[Rendering]:
-        masks, (source_logs, target_logs) = self._masks, self._logs
-        if not (linked := [place for places in self._places[start:end] for place in places]):
-            return
-        low, high, outside = min(linked), max(linked) + 1, ~((1 << end) - (1 << start))
-        if any(mask & outside for mask in masks[low:high]):
-            return
-        for left, right in _with_unlinked(low, high, masks):
-            yield Rendering(
-                tuple(self._target[left:right]),
-                tuple([mask >> start for mask in masks[left:right]]),
-                source_logs[end] - source_logs[start] + target_logs[right] - target_logs[left],
-                right == high or right == len(masks),
-            )
+    @classmethod
+    def joined(cls, sentences: Sequence[Array]) -> "Side":
+        """Through bytes, as NumPy is slow to concatenate records."""
+        words = bytearray().join(sentences)  # type: ignore[arg-type]
+        return cls(offsets_from([*map(len, sentences)]), np.frombuffer(words, LINKED_WORD))
 
 
-def phrase_starts(source: Sequence[str]) -> dict[Phrase, list[int]]:
-    """Where each phrase of a sentence occurs."""
-    starts: dict[Phrase, list[int]] = {}
-    for start in range(len(source)):
-        for end in range(start + 1, min(start + LONGEST_SOURCE, len(source)) + 1):
-            starts.setdefault(tuple(source[start:end]), []).append(start)
-    return starts
+def linked_words(words: Ids, strengths: Floats) -> Array:
+    """One side of a lesson. `strengths` is (words, other side), and zero where there is no link."""
+    linked = np.zeros(len(words), LINKED_WORD)
+    _link_words(words, np.ascontiguousarray(strengths), linked)
+    return linked
 
 
 def expectations(words: Sequence[str], model: LanguageModel) -> Floats:
     """(ORDER, words + 2) log p of each word and the end, given the 0, 1, ... words before it."""
-    logs = np.zeros((ORDER, len(words) + 2))
-    states = [model.begin_state] * (ORDER - 1)
-    for position, word in enumerate([*words, "</s>"], 1):
-        steps = [model.advance(state, word) for state in (model.empty_state, *states)]
-        logs[:, position] = [log for log, _ in steps]
-        states = [state for _, state in steps[:-1]]
+    ids, logs = model.encode([*words, "</s>"]), np.zeros((ORDER, len(words) + 2))
+    states = np.full_like(ids, model.empty_state)
+    for row in logs:
+        row[1:], following = advance_all(model.arrays, states, ids)
+        states[0], states[1:] = model.begin_state, following[:-1]
     return logs
 
 
-def _running_logs(strengths: Floats) -> list[float]:
-    logs = np.log(strengths, out=np.full(len(strengths), _LOG_UNLINKED), where=strengths > 0)
-    return [0.0, *logs.cumsum().tolist()]
-
-
-def _with_unlinked(low: int, high: int, masks: list[int]) -> Iterator[tuple[int, int]]:
-    """The range, and the same with the unlinked words before it or after it."""
-    left, right = low, high
-    while left > 0 and not masks[left - 1]:
-        left -= 1
-    while right < len(masks) and not masks[right]:
-        right += 1
-    ranges = dict.fromkeys([(low, high), (left, high), (low, right)])
-    return ((start, end) for start, end in ranges if end - start <= _LONGEST_TARGET)
+@kernel
+def _link_words(words: Ids, strengths: Floats, linked: Array) -> None:
+    for position in range(len(words)):
+        word, best = linked[position], 0.0
+        word.word = words[position]
+        for other, strength in enumerate(strengths[position]):
+            if strength > 0:
+                if word.stop == 0:
+                    word.first = other
+                if other - word.first < _PARTNER_BITS:
+                    word.partners |= 1 << (other - word.first)
+                word.stop, best = other + 1, max(best, strength)
+        word.strength = math.log(best) if best else _LOG_UNLINKED

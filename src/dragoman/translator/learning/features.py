@@ -1,19 +1,18 @@
 """The features that lessons add to a model, and their weights."""
 
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 
-from dragoman.core.ragged import row_of_each_value
+from dragoman.core.ragged import row_of_each_value, sum_by
 from dragoman.core.types import Floats, Singles
 from dragoman.decode.decoder import Decoder
 from dragoman.text.vocabulary import UNKNOWN
-from dragoman.translator.learning.candidates import language_model_weight
-from dragoman.translator.learning.examples import Phrase
-from dragoman.translator.learning.experience import Relevant
+from dragoman.translator.learning.candidates import (
+    language_model_weight,
+    table_scores,
+    unigram_logs,
+)
+from dragoman.translator.learning.experience import BEGIN, Relevant
 from dragoman.translator.learning.pooling import Pool
-from dragoman.translator.learning.uses import Use
 
 LESSON_LM = "lesson_lm"
 # For lessons that are like the training text, and for those that are not. They are in units of
@@ -51,9 +50,9 @@ _COMMON, _RARE = 5.0, 11.0  # minus the log of a word's share of the text
 _NOVEL, _FAMILIAR = 1.2, 2.3
 
 
-def lesson_weights(decoder: Decoder, relevant: Sequence[Relevant]) -> dict[str, float]:
+def lesson_weights(decoder: Decoder, relevant: Relevant) -> dict[str, float]:
     """Between the two sets, by how well the language model foresaw these lessons."""
-    logs = np.hstack([each.example.expectations[:, 1:] for each in relevant])
+    logs = relevant.expectations[:, relevant.framed != BEGIN]
     novelty = float(np.interp(np.mean(logs[-1] - logs[0]), (_NOVEL, _FAMILIAR), (1, 0)))
     unit = language_model_weight(decoder)
     return {
@@ -62,9 +61,7 @@ def lesson_weights(decoder: Decoder, relevant: Sequence[Relevant]) -> dict[str, 
     }
 
 
-def rule_features(
-    decoder: Decoder, pool: Pool, uses: Sequence[Use], seen: Counter[Phrase], tokens: int
-) -> Singles:
+def rule_features(decoder: Decoder, pool: Pool, tokens: int) -> Singles:
     """(rules, RULE_FEATURES). `tokens` is the length of all the lessons' targets."""
     rules, used = pool.rules, pool.rule_of_use
     is_word = rules.symbols >= 0
@@ -72,19 +69,19 @@ def rule_features(
     words = pool.word_of_symbol[rules.symbols[is_word]]
 
     def summed(of_word: Floats) -> Floats:
-        return np.bincount(owners, of_word[words], len(rules.features)).astype(np.float64)
+        return sum_by(owners, of_word[words], len(rules.features))
 
     sizes, maturity = summed(np.ones(len(pool.vocabulary))), tokens / (tokens + _HALF_MATURE)
-    totals = np.array([seen[phrase] for phrase in pool.phrases])[pool.phrase_of_rule]
-    scores = rules.features @ decoder.weights.vector[: rules.features.shape[1]]
+    totals = pool.uses.seen[pool.phrase_of_rule]
     of_any = [
         np.log1p(totals),
         maturity * sizes,
-        maturity * scores / language_model_weight(decoder),
-        *map(summed, _echoes(decoder, pool, uses)),
+        maturity * table_scores(decoder, rules),
+        *map(summed, _echoes(decoder, pool)),
     ]
-    facts = [(len(u.source), u.count, u.closeness, u.recency, u.rendering.lexical) for u in uses]
-    length, count, closeness, recency, lexical = np.array(facts).reshape(-1, 5).T
+    length, count, closeness, recency, lexical = (
+        pool.uses.pairs[name] for name in ("length", "count", "closeness", "recency", "lexical")
+    )
     share, is_new = count / (totals[used] + 1), used >= len(pool.probabilities)
     chance = np.append(pool.probabilities, np.inf).take(used, mode="clip")
     of_used = [
@@ -102,16 +99,12 @@ def rule_features(
     return features
 
 
-def _echoes(decoder: Decoder, pool: Pool, uses: Sequence[Use]) -> Floats:
-    """(2, words) the values of `lesson_echo` and `lesson_recent_echo`."""
-    latest: dict[str, float] = {}
-    for use in uses:
-        if len(use.source) <= _LONGEST_ECHOING:
-            for word, links in zip(use.rendering.target, use.rendering.links):
-                if links:
-                    latest[word] = max(latest.get(word, 0), use.recency)
-    model, echoes = decoder.word_model, np.zeros((2, len(pool.vocabulary)))
-    costs = [-model.advance(model.empty_state, word)[0] for word in latest]
-    rarity = np.clip(costs, _COMMON, _RARE) - _COMMON
-    echoes[:, pool.vocabulary.encode(latest)] = rarity, rarity * list(latest.values())
-    return echoes
+def _echoes(decoder: Decoder, pool: Pool) -> tuple[Floats, Floats]:
+    """For each word, the values of `lesson_echo` and `lesson_recent_echo`."""
+    uses, latest = pool.uses, np.zeros(len(pool.vocabulary))
+    recency = uses.pairs["recency"] * (uses.pairs["length"] <= _LONGEST_ECHOING)
+    np.maximum.at(latest, uses.words, recency.repeat(np.diff(uses.first_word)) * (uses.links > 0))
+    echoing, rarity = np.flatnonzero(latest).astype(np.int32), np.zeros(len(latest))
+    logs = unigram_logs(decoder.word_model, pool.vocabulary.decode(echoing))
+    rarity[echoing] = np.clip(-logs, _COMMON, _RARE) - _COMMON
+    return rarity, rarity * latest

@@ -10,73 +10,123 @@ The logarithm of the ratio is a back-off model in its own right, which the decod
 any other. It is near zero while the lessons are few or like the training text.
 """
 
-from collections.abc import Sequence
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.core.types import Array, Floats
+from dragoman.core.compile import kernel
+from dragoman.core.ragged import sum_by
+from dragoman.core.types import Floats, Ids, Longs
 from dragoman.lm.automaton import Table, best_logps, pack
 from dragoman.lm.model import LanguageModel
-from dragoman.lm.query import SPECIAL_WORDS
+from dragoman.lm.query import BEGIN_WORD, END_WORD, SPECIAL_WORDS
 from dragoman.lm.splitting import Splitter
 from dragoman.text.ngrams import Level, unigram_level
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
-from dragoman.translator.learning.examples import ORDER
-from dragoman.translator.learning.experience import Experience, Relevant
+from dragoman.translator.learning.counts import ORDER
+from dragoman.translator.learning.experience import BEGIN, END, Relevant
 
 _PRIORS = (1000.0, 20.0, 8.0, 4.0)  # in tokens, by the length of the context
 _BOOST = 8.0  # the latest lesson counts this many times more
 _MOST_TRUST = 0.5  # however many lessons there are, the model keeps the rest
 
 
-def reward_model(
-    words: Sequence[str], relevant: Sequence[Relevant], experience: Experience
-) -> LanguageModel:
-    """Its words are SPECIAL_WORDS, then `words`; its n-grams, the lessons' that they spell."""
-    vocabulary = Vocabulary([*SPECIAL_WORDS, *words])
-    examples = [each.example for each in relevant]
-    boosts = np.repeat(
-        [_BOOST * each.recency**2 for each in relevant], [each.ngrams.shape[1] for each in examples]
-    )
-    ngrams = np.hstack([example.ngrams for example in examples])
-    expected = np.exp(np.hstack([example.expectations for example in examples]))
-    numbers = np.array([experience.ngram_numbers.get(w, UNKNOWN) for w in vocabulary.words])
-    by_number = np.argsort(numbers, kind="stable")
-    tokens = by_number[numbers.searchsorted(ngrams[0], sorter=by_number).clip(max=len(numbers) - 1)]
-    ends = np.flatnonzero(numbers[tokens] == ngrams[0])
-    index = np.full(len(tokens), UNKNOWN)  # of the n-gram that ends at each token, in its level
-    index[ends] = tokens[ends]
-    is_predicted = expected[0] < 1
+class _Text(NamedTuple):
+    """The relevant lessons' targets, end to end."""
 
-    total = experience.tokens + boosts.sum()
-    trust = _trust(np.array([total]), 0)
-    ratios = np.full(len(vocabulary), 1 - trust[0])
-    counts: Array = np.zeros(len(vocabulary))
-    counts[tokens[ends]] = experience.counts(ngrams[0, ends])
-    counts += np.bincount(tokens[ends], boosts[ends], len(counts))
-    shares = counts[tokens[ends]] / total
-    ratios[tokens[ends]] += trust * shares / expected[0, ends]
-    tables = [_table(unigram_level(len(vocabulary)), ratios, np.zeros(1))]
+    words: Ids  # of the reward model, or UNKNOWN
+    boosts: Floats
+    order: Longs  # the tokens, sorted by the words from each on
+    counts: Longs  # as in `Relevant`
+    expectations: Floats
+
+
+class _Ngrams(NamedTuple):
+    """Those of one length. The arrays of `level` and those after it may be longer than needed."""
+
+    at: Ids  # (tokens,) the n-gram that starts at each token, or UNKNOWN
+    level: Level
+    counts: Floats
+    ratios: Floats
+
+
+def reward_model(words: list[str], word_ids: Ids, relevant: Relevant) -> LanguageModel:
+    """Its words are SPECIAL_WORDS, then `words`; its n-grams, the lessons' that they spell.
+
+    `word_ids` rise, and say what those words are in the lessons.
+    """
+    vocabulary, text = Vocabulary([*SPECIAL_WORDS, *words]), _text(word_ids, relevant)
+    ngrams = _unigrams(text, len(vocabulary), relevant.total + text.boosts.sum())
+    tables = [_table(ngrams, len(vocabulary), np.zeros(1))]
     for length in range(1, ORDER):
-        ends = np.flatnonzero((index >= 0) & np.roll(index >= 0, 1) & is_predicted)
-        keys = index[ends - 1] * len(vocabulary) + tokens[ends]
-        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        at = ends[firsts]
-        level = Level(*(ids.astype(np.int32) for ids in (index[at - 1], tokens[at], index[at])))
-        trust, totals = _trust(counts, length), counts[level.contexts]
-        counts = experience.counts(ngrams[length, at]) + np.bincount(places, boosts[ends], len(at))
-        own = trust[level.contexts]
-        ratios = own * counts / totals / expected[length, at] + (1 - own) * ratios[level.suffixes]
-        is_context = np.bincount(level.contexts, minlength=len(trust)) > 0
-        tables.append(_table(level, ratios, trust * is_context))
-        index = np.full(len(tokens), UNKNOWN)
-        index[ends] = places
+        shorter, tokens = ngrams, len(text.words)
+        at, *level = np.full((4, tokens), UNKNOWN, np.int32)
+        ngrams = _Ngrams(at, Level(*level), np.zeros(tokens), np.zeros(tokens))
+        trust = np.zeros(len(tables[-1].logps))
+        size = _number(text, length, shorter, ngrams)
+        _weigh(length, shorter, ngrams, size, trust)
+        tables.append(_table(ngrams, size, trust))
     return LanguageModel(pack(tables, 1), best_logps(tables), ORDER, vocabulary, Splitter(True))
 
 
-def _trust(counts: Floats, length: int) -> Floats:
-    return counts / (counts / _MOST_TRUST + _PRIORS[length])
+def _text(word_ids: Ids, relevant: Relevant) -> _Text:
+    framed = relevant.framed
+    places = word_ids.searchsorted(framed)
+    words = np.where(
+        word_ids.take(places, mode="clip") == framed, places + len(SPECIAL_WORDS), UNKNOWN
+    )
+    words[framed == BEGIN], words[framed == END] = BEGIN_WORD, END_WORD
+    padded = np.concatenate([words, np.full(ORDER, UNKNOWN)], dtype=np.int32)
+    order = np.lexsort([padded[skip : skip + len(words)] for skip in reversed(range(ORDER))])
+    boosts = (_BOOST * relevant.recency**2)[(framed == BEGIN).cumsum() - 1]
+    return _Text(padded[: len(words)], boosts, order, relevant.counts, relevant.expectations)
 
 
-def _table(level: Level, ratios: Floats, trust: Floats) -> Table:
-    return Table(level, np.log(ratios).astype(np.float32), np.log1p(-trust).astype(np.float32))
+def _unigrams(text: _Text, size: int, total: float) -> _Ngrams:
+    tokens = np.flatnonzero(text.words != UNKNOWN)
+    words, trust = text.words[tokens], _trust(total, 0)
+    counts, ratios = sum_by(words, text.boosts[tokens], size), np.full(size, 1 - trust)
+    counts[words] += text.counts[0, tokens]
+    ratios[words] += trust * counts[words] / total / np.exp(text.expectations[0, tokens])
+    return _Ngrams(text.words, unigram_level(size), counts, ratios)
+
+
+def _table(ngrams: _Ngrams, size: int, trust: Floats) -> Table:
+    level, logs = Level(*(ids[:size] for ids in ngrams.level)), np.log(ngrams.ratios[:size])
+    return Table(level, logs.astype(np.float32), np.log1p(-trust).astype(np.float32))
+
+
+@kernel
+def _trust(count: float, length: int) -> float:
+    """The share that the lessons have after a context of this length, with this count."""
+    return count / (count / _MOST_TRUST + _PRIORS[length])
+
+
+@kernel
+def _number(text: _Text, length: int, shorter: _Ngrams, ngrams: _Ngrams) -> int:
+    """List and count the n-grams of `length + 1` words. Each ratio starts as 1 / p_model."""
+    level, last = ngrams.level, -1
+    for start in text.order:
+        end, context = start + length, shorter.at[start]
+        if context == UNKNOWN or end >= len(text.words) or text.words[end] in (UNKNOWN, BEGIN_WORD):
+            continue
+        if last < 0 or level.contexts[last] != context or level.words[last] != text.words[end]:
+            last += 1
+            level.contexts[last], level.words[last] = context, text.words[end]
+            level.suffixes[last] = shorter.at[start + 1]
+            ngrams.counts[last] = text.counts[length, start]
+            ngrams.ratios[last] = math.exp(-text.expectations[length, end])
+        ngrams.at[start] = last
+        ngrams.counts[last] += text.boosts[start]
+    return last + 1
+
+
+@kernel
+def _weigh(length: int, shorter: _Ngrams, ngrams: _Ngrams, size: int, trust: Floats) -> None:
+    """Finish the ratios, and give each context that has an n-gram its `trust`."""
+    for ngram in range(size):
+        context, suffix = ngrams.level.contexts[ngram], ngrams.level.suffixes[ngram]
+        trust[context] = own = _trust(shorter.counts[context], length)
+        ngrams.ratios[ngram] *= own * ngrams.counts[ngram] / shorter.counts[context]
+        ngrams.ratios[ngram] += (1 - own) * shorter.ratios[suffix]

@@ -10,9 +10,10 @@ from dragoman.decode.decoder import Decoder
 from dragoman.decode.language_models import MAX_MODELS
 from dragoman.translator.explanation import Translation
 from dragoman.translator.learning.adaptation import adapted
+from dragoman.translator.learning.clues import Clues
 from dragoman.translator.learning.experience import Experience
 from dragoman.translator.learning.lessons import Lesson, Notebook
-from dragoman.translator.learning.linking import Clues, link
+from dragoman.translator.learning.linking import link
 from dragoman.translator.learning.repair import Match, disobeyed, repair
 from dragoman.translator.sentences import Preparer, Sentence
 from dragoman.translator.texts import Texts
@@ -44,8 +45,11 @@ class Student:
             return self._decoder
         with self._lock:
             self._catch_up()
-            words = self._texts.source_words(sentence.tokens)
-            return adapted(self._decoder, sentence, words, self._experience, models)
+            relevant = self._experience.relevant(self._texts.source_words(sentence.tokens))
+            words = self._experience.target_words
+        if relevant is None:
+            return self._decoder
+        return adapted(self._decoder, sentence, relevant, words, models)
 
     def explain(self, lesson: Lesson) -> Translation:
         """A lesson as the translation of its own source."""
