@@ -224,6 +224,13 @@ def test_repair_puts_an_adjective_before_its_noun_and_keeps_the_noun(translator,
     assert found.text == f"The hound kips under the red {noun}!"
 
 
+@pytest.mark.parametrize("noun", ["dog’s", "kitchen-table"])
+def test_repair_never_puts_a_word_inside_another(sample, noun):
+    small = dragoman.train(sample["train"][::4], "fr", "en", tune=False)
+    for old, new in ("Le chien dort.", "Le chien noir dort."), ("La table.", "La table rouge."):
+        assert noun in small.repair(new, old, f"The {noun} here.").text
+
+
 def test_repair_mends_the_article(translator):
     found = translator.repair("Je veux une pomme.", "Je veux une voiture.", "I crave a car.")
     assert found.text == "I crave an apple."

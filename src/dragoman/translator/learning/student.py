@@ -11,10 +11,11 @@ from dragoman.decode.language_models import MAX_MODELS
 from dragoman.translator.explanation import Translation
 from dragoman.translator.learning.adaptation import adapted
 from dragoman.translator.learning.clues import Clues
+from dragoman.translator.learning.edits import Match
 from dragoman.translator.learning.experience import Experience
 from dragoman.translator.learning.lessons import Lesson, Notebook
 from dragoman.translator.learning.linking import link
-from dragoman.translator.learning.repair import Match, disobeyed, repair
+from dragoman.translator.learning.repair import disobeyed, repair
 from dragoman.translator.sentences import Preparer, Sentence
 from dragoman.translator.texts import Texts
 
@@ -67,7 +68,8 @@ class Student:
         links = np.zeros((len(sentence.tokens), len(words)), np.bool_)
         if max(links.shape) <= MAX_WORDS:
             links = link(Clues.of(self._decoder, sentence.source.words, words)) > 0
-        return Match(self._texts.source_words(sentence.tokens), target, words, links)
+        text, source_words = normalized("NFC", target), self._texts.source_words(sentence.tokens)
+        return Match(source_words, text, self._texts.target_tokens(text), words, links)
 
     def _target_words(self, text: str) -> list[str]:
         return self._texts.target_words(text + " ", self._decoder.word_model)
