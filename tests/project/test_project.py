@@ -1,11 +1,14 @@
 import json
 import subprocess
 import sys
+from random import Random
 
 import pytest
 from projects import make_project
 
 from dragoman import DragomanError, Memory, Project
+from dragoman.project import store
+from dragoman.project.journal import Journal
 from dragoman.project.segment import ConflictError
 
 TEXT = {"source/a.txt": "Open. Close. Open. Wait 5 days."}
@@ -251,7 +254,7 @@ def test_translations_in_other_languages_are_never_overwritten(tmp_path):
         Project(tmp_path)
 
 
-def test_backups(tmp_path):
+def test_backups(tmp_path, monkeypatch):
     old = {f"omegat/project_save.tmx.2020010100{n:02}.bak": "" for n in range(12)}
     project = make_project(tmp_path, TEXT | old)
     project.confirm(1, "first")
@@ -260,7 +263,50 @@ def test_backups(tmp_path):
     project.confirm(1, "third")
     dated = sorted(tmp_path.glob("omegat/*.tmx.*.bak"))
     assert (len(dated), "first" in dated[-1].read_text()) == (11, True)
-    assert "second" in (tmp_path / "omegat/project_save.tmx.bak").read_text()
+    assert "first" in (tmp_path / "omegat/project_save.tmx.bak").read_text()
+    monkeypatch.setattr(store, "_BACKUP_SECONDS", 0)
+    project.confirm(1, "fourth")
+    assert "third" in (tmp_path / "omegat/project_save.tmx.bak").read_text()
+
+
+def test_the_file_holds_just_the_latest_units_in_order(tmp_path):
+    project, random = make_project(tmp_path, TEXT), Random(0)
+    for step in range(40):
+        if random.random() < 0.3:
+            project.clear(random.randint(1, 4))
+        else:
+            project.confirm(random.randint(1, 4), f"<{step}>", only_here=random.random() < 0.5)
+        saved = store.Store(project.settings).units
+        assert list(saved) == sorted(project.store.units, key=lambda key: key.order)
+        assert all(unit.target == project.store.units[key].target for key, unit in saved.items())
+
+
+def swapped_leaves(value):
+    """Copies of a JSON value, each with one part of another type."""
+    yield from (other for other in (7, "x", 1.5, {"x": 1}) if type(other) is not type(value))
+    if isinstance(value, str):
+        yield "\ud800"
+    if isinstance(value, list):
+        for place, part in enumerate(value):
+            for other in swapped_leaves(part):
+                yield [*value[:place], other, *value[place + 1 :]]
+
+
+def test_a_journal_with_a_value_of_the_wrong_type_names_the_line(tmp_path):
+    with make_project(tmp_path, TEXT | {"tm/a.tmx": [("Open.", "Auf.")]}) as project:
+        project.confirm(1, "Auf.", only_here=True)
+        project.save_drafts({2: "typing"})
+        project.edit_entry(0, "Los.")
+        project.undo()
+    path = project.journal.path
+    header, *events = path.read_text().splitlines()
+    assert len(events) == 4
+    for name, value in (item for event in events for item in json.loads(event).items()):
+        for damaged in swapped_leaves(value):
+            path.write_text(f"{header}\n{json.dumps({name: damaged})}\n")
+            if json.dumps(damaged).replace('"x"', "null") != json.dumps(value):  # a text for a null
+                with pytest.raises(DragomanError, match=r"line 2.*damaged"):
+                    Journal(path)
 
 
 KILLER = """

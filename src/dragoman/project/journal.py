@@ -1,8 +1,10 @@
 """`omegat/dragoman.jsonl`: what OmegaT has no place for. Drafts, history and mended entries."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from dragoman.core.event_log import Event, EventLog
 from dragoman.core.storage import Format
@@ -28,6 +30,16 @@ class Revision(NamedTuple):
     draft: str | None = None  # that the translator started from
 
 
+Mend = tuple[str, str, str, str | None]  # an entry's origin, source and target; its new target
+
+_EVENTS = {
+    "drafts": list[tuple[Key, Draft | None]],
+    "revision": Revision,
+    "undone": int,
+    "mended": Mend,
+}
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,7 +55,7 @@ class Journal:
         drafts: Mapping[Key, Draft | None] | None = None,
         revision: Revision | None = None,
         undone: int | None = None,
-        mended: tuple[str, str, str, str | None] | None = None,
+        mended: Mend | None = None,
     ) -> None:
         """Put one event on disk, whole or not at all."""
         fields = {"drafts": list((drafts or {}).items()), "revision": revision}
@@ -56,6 +68,8 @@ class Journal:
         self._log.read(self._apply)
 
     def _apply(self, event: Event) -> None:
+        for name, value in event.items():
+            _checker(_EVENTS[name])(value)
         for key, draft in event.get("drafts", ()):
             self.drafts.pop(Key(*key), None)
             if draft:
@@ -83,3 +97,25 @@ def unit_from_json(fields: list[Any]) -> Unit:
     return Unit(
         source, target, note, tuple(map(tuple, properties)), tuple(map(tuple, stamps)), translated
     )
+
+
+@cache
+def _checker(kind: Any) -> Callable[[Any], object]:
+    """It raises `TypeError` or `ValueError` unless a JSON value spells one of this type."""
+    if kind is str:
+        return str.encode  # which also refuses the halves of surrogate pairs
+    parts = get_args(kind) or tuple(get_type_hints(kind).values())  # a named tuple's fields
+    checks = [_checker(part) for part in parts if part is not ...]
+    if get_origin(kind) is UnionType:
+        return lambda value: value is None or checks[0](value)
+    is_any_length = get_origin(kind) is list or ... in parts
+
+    def check(value: Any) -> None:
+        if type(value) is not (list if parts else kind):
+            raise TypeError
+        if parts:
+            wanted = checks * len(value) if is_any_length else checks
+            for each, item in zip(wanted, value, strict=True):
+                each(item)
+
+    return check
