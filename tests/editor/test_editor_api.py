@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from projects import make_project
 
 from dragoman import Project
-from dragoman.editor.editor_api import editor_app, routes
+from dragoman.editor.editor_api import ROUTERS, editor_app
 from dragoman.editor.session import Session
 
 TOKEN = "secret"
@@ -71,8 +71,9 @@ def assisted(page, model_folder):
 
 
 def test_every_route_needs_the_token(page):
-    assert len(routes.routes) > 10
-    for route in routes.routes:
+    routes = [route for router in ROUTERS for route in router.routes]
+    assert len(routes) > 10
+    for route in routes:
         for header in ("", "Bearer wrong", TOKEN):
             path = route.path.format(number=1, id=0, kind="sources", job="train")
             [method] = route.methods

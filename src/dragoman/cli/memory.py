@@ -73,7 +73,7 @@ def search(
         for query in text or read_lines(queries, encoding):
             matches = memory.matches(query, top, minimum)
             if as_json:
-                yield as_line({"query": query, "matches": list(map(match_fields, matches))})
+                yield as_line({"query": query, "matches": [each.as_dict() for each in matches]})
             else:
                 yield query
                 yield from match_lines(matches) if matches else ["  no match"]
@@ -162,12 +162,6 @@ def reverse(
 
 def as_line(fields: object) -> str:
     return json.dumps(fields, ensure_ascii=False)
-
-
-def match_fields(match: "Match") -> dict[str, Any]:
-    names = ("source", "target", "exact", "cautions", "diff")
-    fields = {name: getattr(match, name) for name in names}
-    return fields | {"scores": match.scores._asdict(), "origin": match.entry.origin}
 
 
 def match_lines(matches: list["Match"]) -> Iterator[str]:

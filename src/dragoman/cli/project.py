@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.memory import as_line, match_fields, match_lines
+from dragoman.cli.memory import as_line, match_lines
 from dragoman.cli.options import Json, Threads
 from dragoman.core.errors import DragomanError
 
@@ -70,7 +70,7 @@ def show(
         if as_json:
             fields = asdict(segment) | {"status": segment.status}
             fields["optional_tags"] = sorted(segment.optional_tags)
-            extra = {"matches": list(map(match_fields, matches)), "terms": terms}
+            extra = {"matches": [match.as_dict() for match in matches], "terms": terms}
             print(as_line(fields | extra if numbers else fields))
             continue
         cells = (str(segment.number), segment.file, segment.status, segment.source, segment.target)
@@ -152,7 +152,7 @@ def generate(
     drafts: Annotated[bool, typer.Option("--drafts", help="Use unconfirmed drafts too.")] = False,
 ) -> None:
     """Write the translated documents and the TMX exports."""
-    from dragoman.project.checks import tag_problems
+    from dragoman.project.checks import count_wrong_tags
 
     with _open(folder) as project:
         paths = project.generate(drafts=drafts)
@@ -170,10 +170,8 @@ def generate(
     if left:
         hint = "; --drafts would use their drafts" * any(s.draft is not None for s in left)
         log.warning("Segments left untranslated: %d of %d%s", len(left), len(segments), hint)
-    if broken := [
-        s.number for s in segments if s.translation and any(tag_problems(s, s.translation))
-    ]:
-        log.warning("Segments with wrong tags: %d; see: dragoman project check", len(broken))
+    if broken := count_wrong_tags(segments):
+        log.warning("Segments with wrong tags: %d; see: dragoman project check", broken)
 
 
 def _open(folder: Path, read_only: bool = False) -> "Project":

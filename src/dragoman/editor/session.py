@@ -79,7 +79,8 @@ class Session:
     def state(self, since: int) -> dict[str, Any]:
         """`changed` lists the segments that changed after `clock` read `since`."""
         with self.lock:
-            files, first = [], 1
+            files: list[dict[str, Any]] = []
+            first = 1
             for file in self.project.files:
                 total = sum(self._counts[file.name, status] for status in Status)
                 done = self._counts[file.name, Status.TRANSLATED]
@@ -94,9 +95,7 @@ class Session:
                 "languages": self.project.languages,
                 "files": files,
                 "total": len(self.segments),
-                "translated": sum(
-                    self._counts[f.name, Status.TRANSLATED] for f in self.project.files
-                ),
+                "translated": sum(file["translated"] for file in files),
                 "numbering": self._numbering,
                 "clock": self._clock,
                 "changed": [number for number, at in self._changed_at.items() if at > since],
@@ -106,6 +105,11 @@ class Session:
                 "job": self.jobs.progress,
                 "outcome": self.jobs.outcome,
             }
+
+    def revision_after(self, earlier: int) -> int | None:
+        """The latest step of history, if there has been one since."""
+        latest = self.project.journal.revisions
+        return latest if latest > earlier else None
 
     def select(self, selection: Selection) -> list[Segment]:
         return selection.of(self.segments, lambda segment: bool(self.problems(segment)))

@@ -62,6 +62,12 @@ class Match:
         """`number` and `negation`, where they changed."""
         return cautions(self.source, self.query, self.language)
 
+    def as_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        names = ("source", "target", "exact", "cautions", "diff")
+        fields = {name: getattr(self, name) for name in names}
+        return fields | {"scores": self.scores._asdict(), "origin": self.entry.origin}
+
 
 class Memory:
     """Pairs of segments, searched by likeness. Threads may share one.

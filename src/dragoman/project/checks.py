@@ -46,6 +46,11 @@ def problems_of(segment: Segment, target: str, glossary: Glossary) -> Iterator[P
         yield from (Problem(segment.number, segment.file, kind, text) for text in messages[kind])
 
 
+def count_wrong_tags(segments: Iterable[Segment]) -> int:
+    """How many have a confirmed translation with a mistake in its tags."""
+    return sum(any(tag_problems(each, each.translation)) for each in segments if each.translation)
+
+
 def tag_problems(segment: Segment, target: str) -> Iterator[str]:
     wanted, found = TAG.findall(segment.source), TAG.findall(target)
     missing = Counter(wanted) - Counter(found) - Counter(segment.optional_tags)

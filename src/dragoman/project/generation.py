@@ -8,13 +8,13 @@ from dragoman.core.output import atomic_file
 from dragoman.formats.bilingual.tmx_writing import write_tmx
 from dragoman.formats.bilingual.units import Unit
 from dragoman.formats.documents.document import Translated
+from dragoman.project.contents import Contents
 from dragoman.project.settings import make_folder
 from dragoman.project.sources import Place
 from dragoman.project.store import Key
-from dragoman.project.workspace import Workspace
 
 
-def generate(project: Workspace, drafts: bool) -> list[Path]:
+def generate(project: Contents, drafts: bool) -> list[Path]:
     settings = project.settings
     if settings.targets.resolve().is_relative_to(settings.sources.resolve()):
         raise DragomanError("the targets would land among the sources; change <target_dir>")
@@ -43,7 +43,7 @@ def generate(project: Workspace, drafts: bool) -> list[Path]:
     return paths
 
 
-def _units_in_use(project: Workspace) -> list[Unit]:
+def _units_in_use(project: Contents) -> list[Unit]:
     """With their notes, and without orphans."""
     units: dict[Key, Unit] = {}
     for file in project.files:

@@ -12,8 +12,6 @@ from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.units import Unit
-from dragoman.formats.glossary import GLOSSARY_SUFFIXES, Term, append_term, read_glossary
-from dragoman.formats.safe_xml import writable
 from dragoman.formats.tags import without_tags
 from dragoman.memory.concordance import Hit
 from dragoman.memory.glossary import FoundTerm, Glossary
@@ -21,8 +19,10 @@ from dragoman.memory.memory import MATCHES, Match, Memory
 from dragoman.project import suggestions
 from dragoman.project.checks import Problem, find_problems
 from dragoman.project.generation import generate
+from dragoman.project.glossaries import read_glossaries, save_term
 from dragoman.project.memory_cache import read_memories
-from dragoman.project.settings import create_project, files_under, make_folder
+from dragoman.project.references import is_machine_made
+from dragoman.project.settings import create_project, make_folder, path_inside
 from dragoman.project.statistics import Statistics, count_words
 from dragoman.project.store import Key
 from dragoman.project.translations import Translations
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from dragoman.translator.translator import Translator
 
 OWN = "project"  # the origin of the entries that the translator confirmed here
-_NAME_BYTES = 255
 
 
 class Project(Workspace):
@@ -106,10 +105,10 @@ class Project(Workspace):
             entry, target = memory[id], target and storable(target)
             if entry.origin == OWN:
                 key = Key.of(entry.unit)
-                unit = (
-                    self._without_translation(key) if target is None else self._stamped(key, target)
-                )
-                self._revise({key: unit})
+                if target is None:
+                    self._revise({key: self._without_translation(key)})
+                else:
+                    self._revise({key: self._stamped(key, target)})
             elif entry.origin.startswith("tm/"):
                 self.journal.record(mended=(entry.origin, entry.source, entry.target, target))
                 for twin in memory.exact(entry.source):
@@ -126,32 +125,16 @@ class Project(Workspace):
     def glossary(self) -> Glossary:
         with self._lock:
             if self._glossary is None:
-                paths = {*files_under(self.settings.glossaries).values()}
-                paths |= (
-                    {self.settings.glossary_file} if self.settings.glossary_file.exists() else set()
-                )
-                terms = (
-                    term
-                    for path in sorted(paths, key=lambda p: (p != self.settings.glossary_file, p))
-                    if path.suffix.lower() in GLOSSARY_SUFFIXES and not path.name.startswith(".")
-                    for term in read_glossary(path, self.languages)
-                )
-                self._glossary = Glossary(*self.languages, terms)
+                self._glossary = read_glossaries(self.settings)
             return self._glossary
 
     def terms(self, number: int) -> list[FoundTerm]:
         return self.glossary.find(self.segment(number).source)
 
     def add_term(self, source: str, target: str, comment: str = "") -> None:
-        term = Term(*(" ".join(writable(field).split()) for field in (source, target, comment)))
-        if not (term.source and term.target) or term.source.startswith("#"):
-            raise DragomanError("give a term, not starting with #, and its translation")
         with self._lock:
             self._require_lock()
-            glossary = self.glossary
-            make_folder(self.settings.glossary_file.parent)
-            append_term(self.settings.glossary_file, term)
-            glossary.add(term)
+            self.glossary.add(save_term(self.settings, source, target, comment))
 
     @property
     def model_folder(self) -> Path:
@@ -163,7 +146,7 @@ class Project(Workspace):
         pairs = (
             (without_tags(entry.source), without_tags(entry.target))
             for entry in self.memory
-            if not entry.origin.startswith("tm/mt/")
+            if not is_machine_made(entry)
         )
         return list(dict.fromkeys(filter(all, pairs)))
 
@@ -211,7 +194,7 @@ class Project(Workspace):
 
     def status(self) -> Statistics:
         """Segments and words, by file and by the band of their best match."""
-        return count_words(list(self), lambda source: self.memory.matches(source))
+        return count_words(list(self), lambda source: self.memory.matches(source))  # read on need
 
     def check(self, number: int | None = None) -> list[Problem]:
         """The problems of the translations and drafts, or of one segment's."""
@@ -247,10 +230,7 @@ class Project(Workspace):
                 yield place.key.file, Unit(place.key.source, place.given.text)
 
     def _add_file(self, folder: Path, name: str, data: bytes, is_memory: bool) -> None:
-        path = folder / name
-        is_unusable = "\0" in name or any(len(part.encode()) > _NAME_BYTES for part in path.parts)
-        if is_unusable or folder.resolve() not in path.resolve().parents:
-            raise DragomanError(f"{name!r} is not a name inside {folder.name}/; choose another")
+        path = path_inside(folder, name)
         if is_memory and not kind_of(path):
             raise DragomanError("a memory is a TMX, XLIFF, PO or TSV file; check its name", name)
         with self._lock:

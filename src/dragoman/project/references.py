@@ -11,6 +11,7 @@ from dragoman.core.version import VERSION
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.bilingual.units import Unit
 from dragoman.formats.tags import refit, without_tags
+from dragoman.memory.entry import Entry
 from dragoman.project.segmenter import Segmenter
 from dragoman.project.settings import Settings, files_under
 from dragoman.project.store import Key
@@ -30,6 +31,11 @@ class Reference(NamedTuple):
     def penalty(self) -> int:
         found = _PENALTY.search(self.origin)
         return int(found[1]) if found else 0
+
+
+def is_machine_made(entry: Entry) -> bool:
+    """Such an entry gives matches, but no drafts and no training data."""
+    return entry.origin.startswith("tm/mt/")
 
 
 class Applied:

@@ -15,6 +15,7 @@ from dragoman.project.sentence_rules import rule_sets
 SETTINGS_FILE = "omegat.project"
 
 _DEFAULT = "__DEFAULT__"
+_NAME_BYTES = 255
 _LANGUAGE_CODE = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*")
 _EXCLUDED_FOLDERS = (".svn", "CVS", ".cvs", ".git", ".hg", ".repositories")
 _EXCLUDED = [
@@ -101,6 +102,15 @@ def files_under(folder: Path) -> dict[str, Path]:
         path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()
     }
     return dict(sorted(paths.items(), key=lambda item: (item[0].casefold(), item[0])))
+
+
+def path_inside(folder: Path, name: str) -> Path:
+    """Refuse a name that would lead elsewhere, or that no file can have."""
+    path = folder / name
+    is_unusable = "\0" in name or any(len(part.encode()) > _NAME_BYTES for part in path.parts)
+    if is_unusable or folder.resolve() not in path.resolve().parents:
+        raise DragomanError(f"{name!r} is not a name inside {folder.name}/; choose another")
+    return path
 
 
 def make_folder(path: Path) -> None:

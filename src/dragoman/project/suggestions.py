@@ -11,6 +11,7 @@ from dragoman.formats.bilingual.units import UNRELATED, language_distance
 from dragoman.memory.entry import Entry
 from dragoman.memory.glossary import Glossary
 from dragoman.memory.memory import Match, Memory
+from dragoman.project.references import is_machine_made
 from dragoman.project.segment import Segment
 from dragoman.project.tag_placement import TaggedSource, token_spans
 
@@ -124,7 +125,7 @@ def _machine_drafts(
 
 
 def _is_trusted(entry: Entry) -> bool:
-    return not entry.penalty and not entry.origin.startswith("tm/mt/")
+    return not entry.penalty and not is_machine_made(entry)
 
 
 def require_languages(translator: "Translator", glossary: Glossary) -> None:
