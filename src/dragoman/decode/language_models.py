@@ -19,8 +19,8 @@ SCORED_WORD = np.dtype(
     [
         ("word", np.int32),
         ("state", np.int32),
-        ("rest", np.float32),
-    ],  # `rest`: the later words' log p
+        ("rest", np.float32),  # the later words' log p
+    ],
     align=True,
 )
 

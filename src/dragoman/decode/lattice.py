@@ -98,9 +98,8 @@ def _lay_out(
 ) -> None:
     """An empty edge into the first node, then an edge for each arc."""
     forest.first_edge[0], forest.first_edge[1] = 0, 1
-    forest.first_tail[0] = forest.first_tail[1] = forest.first_symbol[0] = forest.first_symbol[
-        1
-    ] = 0
+    forest.first_tail[0] = forest.first_tail[1] = 0
+    forest.first_symbol[0] = forest.first_symbol[1] = 0
     slot = 0
     for index in range(len(arcs)):
         arc = arcs[index]
@@ -151,10 +150,8 @@ def _fill_features(
             previous = orientation_after(last.start, last.end, arc.start, arc.end)
             features[edge, static + previous] = rules.reordering[rule, previous]
             if last.best_arc != NONE:
-                last_rule, following = (
-                    options[graph.arcs[last.best_arc].option].rule,
-                    ORIENTATIONS + previous,
-                )
+                last_rule = options[graph.arcs[last.best_arc].option].rule
+                following = ORIENTATIONS + previous
                 features[edge, static + following] = rules.reordering[last_rule, following]
         extend(scorer, graph, arc, words)
         for index in range(len(scorer.models.weights)):

@@ -1,7 +1,7 @@
 """Counting the beam search's errors against exact search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,8 +41,8 @@ def count_search_errors(
     longest: int,
     threads: int | None,
 ) -> SearchErrors:
-    exact = replace(decoder, search=replace(decoder.search, exact=True))
-    searches = {beam: replace(decoder.search, beam=beam, exact=False) for beam in beams}
+    exact = decoder.with_search(exact=True)
+    narrower = {beam: decoder.with_search(beam=beam, exact=False) for beam in beams}
 
     def optimum(source: Source) -> float | None:
         try:
@@ -55,10 +55,8 @@ def count_search_errors(
     solved = [source for source, score in zip(short, optima) if score is not None]
     best = np.array([score for score in optima if score is not None])
     errors, mean_loss = {}, {}
-    for beam, search in searches.items():
-        losses = best - [
-            found.score for found in replace(decoder, search=search).best(solved, threads)
-        ]
+    for beam, searcher in narrower.items():
+        losses = best - [found.score for found in searcher.best(solved, threads)]
         losses = losses[losses > _ROUNDING]
         errors[beam], mean_loss[beam] = len(losses), float(losses.sum()) / max(len(solved), 1)
     too_long, over_budget = len(sources) - len(short), len(short) - len(solved)

@@ -4,7 +4,6 @@ Shards of the text send their phrase pairs to buckets of source phrases. Each bu
 scores its own. Only the counts of target phrases are then added up over the buckets.
 """
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from dragoman.core.parcels import Parcel
 from dragoman.core.paths import StrPath
 from dragoman.core.progress import stage
 from dragoman.core.totals import ask, tasks_for, totals
-from dragoman.core.types import Array, Flags, Ids, Longs, Singles
+from dragoman.core.types import Array, Flags, Ids, Singles
 from dragoman.core.workers import Workers
 from dragoman.rules.assembly import Piece, table_pieces
 from dragoman.rules.buckets import plan_buckets
@@ -25,21 +24,12 @@ from dragoman.rules.count import SOURCE, Fans, count_pairs
 from dragoman.rules.extract import Routes, pack_fans
 from dragoman.rules.linked import BOUNDARY, count_links, link_sides
 from dragoman.rules.phrases import Level, prefix_levels, used_nodes
-from dragoman.rules.scores import (
-    DIGITS,
-    LITERALS,
-    PHRASE_SCORES,
-    RELIABILITY_SCORES,
-    Marks,
-    make_rules,
-    score_pairs,
-    worth_keeping,
-)
+from dragoman.rules.pruning import Marks, worth_keeping
+from dragoman.rules.scores import PHRASE_SCORES, RELIABILITY_SCORES, make_rules, score_pairs
 from dragoman.rules.shards import Shard, cut_shards
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import MAX_SOURCE_LENGTH, Rules, RuleTable, Trie, save_table
 from dragoman.text.corpus import Corpus
-from dragoman.text.tokenizer import bare, is_literal
 from dragoman.text.vocabulary import Vocabulary
 
 _PAIRS_PER_TOKEN = 3  # distinct ones, roughly
@@ -96,7 +86,7 @@ def build_table(
     symbols, workers = symbols or Symbols.plain(target), workers or Workers()
     with stage("Extracting phrases", 4) as advance:
         routes, memories = plan_buckets(source, workers)
-        marks = Marks(word_marks(source.vocabulary), word_marks(target.vocabulary))
+        marks = Marks.of(source.vocabulary, target.vocabulary)
         wanted = None if only_for is None else _as_text(only_for, source.vocabulary)
         tasks = tasks_for(_PAIRS_PER_TOKEN * len(source.tokens))
         (job,) = workers.share(
@@ -191,15 +181,3 @@ def _with_wanted(levels: Iterator[Level], text: Ids | None) -> Iterator[tuple[Le
         wanted = np.zeros(len(level.parents), np.bool_)
         wanted[found] = True
         yield level, wanted
-
-
-def word_marks(vocabulary: Vocabulary) -> Longs:
-    marks = np.zeros((len(vocabulary), 2), np.int64)
-    for number, word in enumerate(vocabulary.words):
-        if word.isalpha():
-            continue
-        if is_literal(word):
-            marks[number, LITERALS] = 1 + zlib.crc32(bare(word).encode())
-        else:  # a tally of each digit, so that 10 000 equals 10,000
-            marks[number, DIGITS] = sum(1 << 4 * int(digit) for digit in word if digit.isdecimal())
-    return marks

@@ -6,12 +6,12 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.types import Array, Ids
+from dragoman.rules.count import SOURCE, TARGET
 from dragoman.rules.linked import BOUNDARY, MAX_TOKENS, Side, is_unlinked, links_within
 from dragoman.rules.table import FIRST_GAP, SECOND_GAP
 
 LONGEST_BLOCK = 10  # source words
 _LONGEST_TARGET = 20
-SOURCE, TARGET = range(2)
 
 # A block's target words, counted from the first link of its first source word. No block: length 0.
 _BLOCK = np.dtype([("offset", np.int8), ("length", np.int8)])
@@ -76,7 +76,8 @@ def spell(blocks: Blocks, cut: Cut, positions: Ids) -> tuple[int, int]:
     """Write each side's symbols as positions in the text, or as gaps; return the two lengths."""
     start, first_start, first_end, second_start, second_end, end = cut
     first, second = (first_start, first_end), (second_start, second_end)
-    return _spell_side((start, end), first, second, positions[SOURCE]), _spell_side(
+    source_length = _spell_side((start, end), first, second, positions[SOURCE])
+    return source_length, _spell_side(
         _target_span(blocks, start, end),
         _target_span(blocks, first_start, first_end),
         _target_span(blocks, second_start, second_end),

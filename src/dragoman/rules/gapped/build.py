@@ -7,41 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.align.alignments import Alignments
-from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.ragged import offsets_from, row_of_each_value, shards
 from dragoman.core.threads import parallel_map
-from dragoman.core.types import Array, Ids, Longs, Singles
+from dragoman.core.types import Array, Ids, Longs
 from dragoman.core.workers import Workers
-from dragoman.rules.build import Extraction, build_table, word_marks
-from dragoman.rules.count import PAIR, Bitext
-from dragoman.rules.extract import WORD
-from dragoman.rules.gapped.blocks import SOURCE, TARGET, Blocks, find_blocks, new_spelling, spell
+from dragoman.rules.build import Extraction, build_table
+from dragoman.rules.gapped.blocks import find_blocks
 from dragoman.rules.gapped.count import (
     MOST_SOURCE_SYMBOLS,
-    MOST_TARGET_SYMBOLS,
     count_rules,
-    cut_of,
 )
+from dragoman.rules.gapped.pairs import Text, as_pairs
 from dragoman.rules.linked import (
     BOUNDARY,
     MAX_TOKENS,
     Side,
-    are_linked,
     count_links,
-    is_unlinked,
     link_sides,
 )
 from dragoman.rules.phrases import index_sources
-from dragoman.rules.scores import (
-    DIRECT_PHRASE,
-    INVERSE_PHRASE,
-    Marks,
-    make_rules,
-    score_pairs,
-    worth_keeping,
-)
+from dragoman.rules.pruning import Marks, worth_keeping
+from dragoman.rules.scores import DIRECT_PHRASE, INVERSE_PHRASE, make_rules, score_pairs
 from dragoman.rules.shards import Shard
 from dragoman.rules.symbols import Symbols
 from dragoman.rules.table import GAP, GAP_SCORES, Rules, RuleTable
@@ -55,9 +43,7 @@ _LEAST_COUNT = 2  # most rules with gaps are seen once, and those add little but
 class _Job(NamedTuple):
     """What every shard reads."""
 
-    blocks: Blocks
-    symbols: Ids  # the target side, position by position
-    gap_words: tuple[int, int]  # an id past each vocabulary
+    text: Text
     marks: Marks
     settings: Extraction
 
@@ -89,15 +75,14 @@ def build_grammar(
     symbols, workers = symbols or Symbols.plain(target), workers or Workers()
     vocabulary = Vocabulary([*source.vocabulary.words, GAP])
     with stage("Extracting rules with gaps", len(source.tokens)) as advance:
-        job = _Job(
+        text = Text(
             find_blocks(*_whole_sides(source, target, alignments, workers)),
             np.insert(symbols.tokens, target.offsets, BOUNDARY),
             (len(source.vocabulary), len(target.vocabulary)),
-            Marks(word_marks(vocabulary), word_marks(Vocabulary([*target.vocabulary.words, GAP]))),
-            settings,
         )
-        sources, rules = _gapped_rules(job, advance, workers.threads)
-    del job
+        marks = Marks.of(vocabulary, Vocabulary([*target.vocabulary.words, GAP]))
+        sources, rules = _gapped_rules(_Job(text, marks, settings), advance, workers.threads)
+    del text
     phrases = build_table(
         source, target, alignments, settings, symbols=symbols, only_for=only_for, workers=workers
     )
@@ -135,7 +120,7 @@ def _gapped_rules(
     job: _Job, advance: Callable[[int], None], threads: int | None
 ) -> tuple[list[tuple[Ids, Longs]], list[Rules]]:
     """Part by part: the words and offsets of the source sides, and the rules."""
-    words = job.blocks.source.words
+    words = job.text.blocks.source.words
     by_word = words.argsort(kind="stable").astype(np.int32)
     starts = offsets_from(np.bincount(words - BOUNDARY))[1:]  # boundaries sort first
     anchors = [
@@ -156,7 +141,7 @@ def _gapped_rules(
 
 
 def _extract(job: _Job, anchors: Ids) -> list[_Partial]:
-    counted = count_rules(job.blocks, anchors)
+    counted = count_rules(job.text.blocks, anchors)
     source_counts = np.bincount(counted["source"], counted["count"])
     if job.settings.prune:
         counted = counted.compress(counted["count"] >= _LEAST_COUNT)
@@ -168,11 +153,7 @@ def _extract(job: _Job, anchors: Ids) -> list[_Partial]:
 
 
 def _score(job: _Job, counted: Array, length: int, source_counts: Array) -> _Partial:
-    """Written out with a gap as one word, rules can be scored and pruned as phrase pairs are."""
-    pairs, width = np.zeros(len(counted), PAIR), len(counted) * MOST_TARGET_SYMBOLS
-    source = np.zeros(len(counted) * length, WORD)
-    bitext = Bitext(source, np.zeros(width, WORD), np.empty(width, np.int32))
-    _copy_out(job.blocks, job.symbols, job.gap_words, counted, new_spelling(), pairs, bitext)
+    pairs, bitext = as_pairs(job.text, counted, length)
     scores = score_pairs(bitext, pairs, length)
     scores[:, DIRECT_PHRASE] = np.log(counted["count"] / source_counts[counted["source"]])
     kept = np.arange(len(counted))
@@ -180,59 +161,23 @@ def _score(job: _Job, counted: Array, length: int, source_counts: Array) -> _Par
         kept = worth_keeping(bitext, pairs, length, job.marks, scores)
     scores = scores[kept, : len(job.settings.feature_names)]
     rules = make_rules(bitext, pairs.take(kept), scores)
-    words = source["word"].reshape(-1, length)[kept].ravel()
+    words = bitext.source["word"].reshape(-1, length)[kept].ravel()
     sources = words, length * np.arange(len(kept) + 1)
     rules = _with_gap_scores(rules)
     targets = counted["target"]
     return _Partial(targets.copy(), counted["count"].copy(), sources, targets[kept], rules)
 
 
-@kernel
-def _copy_out(
-    blocks: Blocks,
-    symbols: Ids,
-    gap_words: tuple[int, int],
-    counted: Array,
-    positions: Ids,
-    pairs: Array,
-    copies: Bitext,
-) -> None:
-    """A gap is linked to its twin, and has no lexical weight."""
-    for number in range(len(counted)):
-        rule, pair = counted[number], pairs[number]
-        length, pair.target_length = spell(blocks, cut_of(rule), positions)
-        pair.source, pair.count, pair.lexical_inverse = rule.source, rule.count, rule.links
-        pair.source_start, pair.target_start = number * length, number * MOST_TARGET_SYMBOLS
-        for offset in range(length):
-            copy, position = copies.source[pair.source_start + offset], positions[SOURCE, offset]
-            copy.word = blocks.source.words[position] if position >= 0 else gap_words[SOURCE]
-            copy.links = position < 0 or not is_unlinked(blocks.source.tokens, position)
-        for offset in range(pair.target_length):
-            slot, position = pair.target_start + offset, positions[TARGET, offset]
-            copy = copies.target[slot]
-            copy.word, copies.target_words[slot] = position, gap_words[TARGET]
-            if position >= 0:
-                copy.word, copy.lexical = symbols[position], blocks.target.tokens[position].lexical
-                copies.target_words[slot] = blocks.target.words[position]
-            for bit, other in enumerate(positions[SOURCE, :length]):
-                if min(position, other) < 0:
-                    copy.links |= (position == other) << bit
-                else:
-                    copy.links |= are_linked(blocks.target.tokens, position, other) << bit
-
-
 def _with_gap_scores(rules: Rules) -> Rules:
     """Add GAP_SCORES, and drop the orientations."""
     count = len(rules.features)
-    scores: Singles = np.zeros((count, len(GAP_SCORES)), np.float32)
     rule_of = row_of_each_value(rules.first_symbol)
     gaps = np.bincount(rule_of[rules.symbols < 0], minlength=count)
-    scores[:, 0], scores[:, 1] = gaps == 1, gaps == 2
     # Reordering: a word or gap follows one whose links all lie to its right, and one is a gap.
     linked = np.flatnonzero(rules.links)
     links, is_gap, owners = rules.links[linked], rules.symbols[linked] < 0, rule_of[linked]
     crosses = (links[1:] < (links[:-1] & -links[:-1])) & (is_gap[1:] | is_gap[:-1])
-    scores[owners[1:][crosses & (owners[1:] == owners[:-1])], 2] = 1
-    return rules._replace(
-        features=np.hstack([rules.features, scores]), reordering=np.empty((count, 0), np.float32)
-    )
+    reorders = np.zeros(count, np.bool_)
+    reorders[owners[1:][crosses & (owners[1:] == owners[:-1])]] = True
+    features = np.column_stack([rules.features, gaps == 1, gaps == 2, reorders])
+    return rules._replace(features=features, reordering=np.empty((count, 0), np.float32))

@@ -12,16 +12,8 @@ import numpy as np
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix, new_table, set_default
 from dragoman.core.types import Array, Ids, Longs
-from dragoman.rules.gapped.blocks import (
-    LONGEST_BLOCK,
-    SOURCE,
-    TARGET,
-    Blocks,
-    Cut,
-    is_block,
-    new_spelling,
-    spell,
-)
+from dragoman.rules.count import SOURCE, TARGET
+from dragoman.rules.gapped.blocks import LONGEST_BLOCK, Blocks, Cut, is_block, new_spelling, spell
 from dragoman.rules.linked import is_unlinked
 from dragoman.rules.table import FIRST_GAP
 
@@ -40,7 +32,7 @@ COUNTED = np.dtype(
         ("cut", np.int8, (5,)),  # the rest of its `Cut`, counted from `start`
         ("length", np.int8),  # of the source side
         ("lead", np.int16),  # of that occurrence's links, in a majority vote
-        ("links", np.float32),  # their lexical weight, which tells one set of links from another
+        ("lexical", np.float32),  # their lexical weight, which tells one set of links from another
     ],
     align=True,
 )
@@ -122,11 +114,11 @@ def _tally(blocks: Blocks, counts: _Counts, anchor: int, cut: Cut) -> None:
     if target_length > MOST_TARGET_SYMBOLS:
         return
     source_key, target_key = length << 32, target_length << 32  # a gap would leave a seed of 0 at 0
-    links, is_linked = 0.0, False
+    lexical, is_linked = 0.0, False
     for position in counts.positions[SOURCE, :length]:
         source_key = mix(source_key, blocks.source.words[position] if position >= 0 else FIRST_GAP)
         if position >= 0:
-            links += blocks.source.tokens[position].lexical
+            lexical += blocks.source.tokens[position].lexical
             is_linked |= not is_unlinked(blocks.source.tokens, position)
     if not is_linked:
         return
@@ -145,9 +137,8 @@ def _tally(blocks: Blocks, counts: _Counts, anchor: int, cut: Cut) -> None:
     rule.anchor = anchor
     rule.count += 1
     if rule.lead == 0:  # Boyer and Moore's vote
-        rule.start, rule.links = cut[0], links
+        rule.start, rule.lexical = cut[0], lexical
         for index in range(len(rule.cut)):
             rule.cut[index] = cut[index + 1] - cut[0]
-    rule.lead = (
-        min(rule.lead + 1, _GREATEST_LEAD) if rule.links == np.float32(links) else rule.lead - 1
-    )
+    agrees = rule.lexical == np.float32(lexical)
+    rule.lead = min(rule.lead + 1, _GREATEST_LEAD) if agrees else rule.lead - 1
