@@ -12,6 +12,7 @@ from dragoman.text import classes
 from dragoman.text.casing import restore_case, truecase
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
+from dragoman.text.endings import LAST_LETTERS, inflected_classes
 from dragoman.text.reading import corpus_from_lines, split_tokens
 
 LINES = st.lists(st.text("ab é\u00a0\t\r\n\x1c\x00\u2028"))
@@ -90,6 +91,24 @@ def test_no_single_move_improves_settled_word_classes(monkeypatch):
             assert (
                 likelihood([*found[:word], other, *found[word + 1 :]]) <= likelihood(found) + 1e-9
             )
+
+
+def test_inflected_classes_tell_endings_apart_and_pool_rare_words():
+    common = [["der", "alte", "Mann"], ["den", "alten", "Mann"]] * 9
+    rare = [["Zeitung", "der", "alte"], ["den", "Wohnung"], ["alten", "jung", "Mann"]]
+    corpus = Corpus.from_sentences(common + rare)
+
+    def classes_of(clusters):
+        return dict(zip(corpus.vocabulary.words, inflected_classes(corpus, clusters, Workers())))
+
+    by_letter, found = classes_of(1), classes_of(20)
+    assert by_letter["den"] == by_letter["alten"] != by_letter["alte"]
+    assert found["Zeitung"] == found["Wohnung"] != found["jung"]
+
+
+def test_a_script_of_many_letters_gives_few_inflected_classes():
+    corpus = Corpus.from_sentences([chr(0x4E00 + n), "￭"] for n in range(500))
+    assert inflected_classes(corpus, 2, Workers()).max() < 2 * LAST_LETTERS
 
 
 def test_words_are_numbered_alike_however_often_the_table_grows(monkeypatch):

@@ -19,6 +19,7 @@ from dragoman.lm.model import LanguageModel, estimate_model
 from dragoman.rules.symbols import Symbols
 from dragoman.text.classes import word_classes
 from dragoman.text.corpus import TOKENS_PER_PART, Corpus
+from dragoman.text.endings import LAST_LETTERS, inflected_classes
 from dragoman.text.tokenizer import bare
 from dragoman.translator.recipe import EXTRA_LM, Recipe
 from dragoman.translator.stages import STAGE_FORMAT, Stages, mapped
@@ -78,13 +79,14 @@ def prepare(
         )
 
     def classes() -> Ids | None:
-        if not recipe.classes:
+        if not recipe.clusters:
             return None
+        group = inflected_classes if recipe.has_inflected_classes else word_classes
         return stages.run(
             "word-classes",
-            lambda: word_classes(target, recipe.classes, workers),
+            lambda: group(target, recipe.clusters, workers),
             lambda classes, path: save_arrays(path, STAGE_FORMAT, {}, {"classes": classes}),
-            lambda path: _load_classes(path, target, recipe.classes),
+            lambda path: _load_classes(path, target, recipe.clusters * LAST_LETTERS),
         )
 
     with stage("Grouping words"):

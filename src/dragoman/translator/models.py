@@ -49,14 +49,19 @@ _PHRASE_WEIGHTS = {
     "distortion": 0.25,
 }
 _HIERO_WEIGHTS = _PHRASE_WEIGHTS | {
-    "direct_phrase": 0.5,
-    "rarity": -2.5,
+    "inverse_phrase": 0.42,
+    "direct_phrase": 0.6,
+    "direct_lexical": 0.1,
+    "rarity": -3.7,
+    "unlinked_target": 0.2,
     "one_gap": 0.0,
-    "two_gaps": -0.6,
-    "reorders": -0.4,
-    "words": -1.5,
+    "two_gaps": -2.0,
+    "reorders": -0.2,
+    "words": -1.35,
     "phrases": 0.0,
-    "glue": 0.1,
+    CLASS_LM: 0.3,
+    BILINGUAL_LM: 0.18,
+    "glue": 0.25,
 }
 _SPAN_LIMIT = 10
 _WORD_WEIGHTS = {

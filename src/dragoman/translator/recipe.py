@@ -7,8 +7,7 @@ from dragoman.lm.training_text import check_order
 from dragoman.rules.build import Extraction
 
 LM, CLASS_LM, BILINGUAL_LM, EXTRA_LM = "lm", "class_lm", "bilingual_lm", "extra_lm"
-# The first two are as good as each other; their difference gives an ensemble more to choose from.
-_CLASSES = {"phrase": 128, "hiero": 90, "word": 0}
+_CLUSTERS = {"phrase": 128, "hiero": 48, "word": 0}
 
 
 @dataclass(frozen=True)
@@ -22,16 +21,21 @@ class Recipe:
     bilingual_model: bool = True
 
     def __post_init__(self) -> None:
-        if self.model not in _CLASSES:
+        if self.model not in _CLUSTERS:
             raise DragomanError(
-                f"no model {self.model!r}; choose from {', '.join(_CLASSES)} and neural"
+                f"no model {self.model!r}; choose from {', '.join(_CLUSTERS)} and neural"
             )
         check_order(self.order)
 
     @property
-    def classes(self) -> int:
-        """How many word classes there are, if any."""
-        return _CLASSES[self.model] * self.class_model
+    def clusters(self) -> int:
+        """How many clusters of words the class model has, if any."""
+        return _CLUSTERS[self.model] * self.class_model
+
+    @property
+    def has_inflected_classes(self) -> bool:
+        """Whether clusters are split by last letter. An ensemble gains from having both kinds."""
+        return self.model == "hiero"
 
     @property
     def has_bilingual_model(self) -> bool:

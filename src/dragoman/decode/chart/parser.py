@@ -16,8 +16,8 @@ from dragoman.decode.options import Source, source_ids
 if TYPE_CHECKING:
     from dragoman.decode.decoder import Decoder
 
-_CELL_SHARE = 5  # a span's cell gets this many times fewer pops than the beam
-_MARGIN = 0.6  # in units of the language models' weight, times the root of the beam
+_CELL_SHARE = 2  # a span's cell gets this many times fewer pops than the beam
+_MARGIN = 1.0  # in units of the language models' weight, times the root of the beam
 
 
 def arcs_per_word(decoder: "Decoder") -> int:
