@@ -112,9 +112,9 @@ def conferred(translator, sources):
     preparer = Preparer(texts, StandIns(texts, ensemble.members[0].decoder.table))
     sentences = list(map(preparer.prepare, sources))
 
-    def choices(turns):
+    def choices(turns, agreement):
         chosen = [turn.space.forest.best(turn.weights) for turn in turns]
-        return [*chosen, ensemble.pool(turns).forest.best(ensemble.weights)]
+        return [*chosen, ensemble.pool(turns, agreement).forest.best(ensemble.weights)]
 
     found = ensemble.confer([sentence.source for sentence in sentences], choices, None)
     rows = [

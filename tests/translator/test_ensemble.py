@@ -108,6 +108,29 @@ def test_agreement_saves_hypotheses_that_pruning_would_drop(ensemble, sources, n
     assert rescued >= 3
 
 
+def test_a_member_scores_any_translation_by_its_class_model(ensemble):
+    member = ensemble.decoder.members[1]
+    model, class_of_word = member.decoder.readers["class_lm"]
+    ids = member.decoder.table.target_vocabulary.ids
+    texts = [["it", "is"], ["is", "the", "the"], [], ["it", "zzz", "is"]]
+
+    def known_logs(words):
+        classes = [model.vocabulary.words[class_of_word[ids[w]]] if w in ids else w for w in words]
+        scores = zip([*words, ""], model.score_words(classes))
+        return np.array([score.ln_probability for word, score in scores if word != "zzz"])
+
+    logs = list(map(known_logs, texts))
+    expected = [(each - np.concatenate(logs).mean()).sum() for each in logs]
+    found = member.class_scores(Corpus.from_sentences(texts))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert found[0] > found[1]
+
+
+def test_a_member_may_lack_a_class_model(sample, translator):
+    words = dragoman.train(sample["train"][:200], "fr", "en", model="word")
+    assert dragoman.train_ensemble([words, translator], None).translate("la maison")
+
+
 def test_with_no_weight_on_agreement_a_member_translates_as_it_does_alone(ensemble, sources):
     engine = ensemble.decoder
     deaf = tuple(
@@ -115,7 +138,7 @@ def test_with_no_weight_on_agreement_a_member_translates_as_it_does_alone(ensemb
     )
     batch = [words_of(ensemble, sentence) for sentence in sources]
 
-    def scores(turns):
+    def scores(turns, _):
         return [turn.space.forest.best(turn.weights).score for turn in turns]
 
     alone = np.array(list(replace(engine, rounds=0).confer(batch, scores, 1)))

@@ -1,8 +1,8 @@
 """Decoders that translate together (Li, Duan, Zhang, Li and Zhou 2009).
 
 Each member first translates alone. In each round it then searches again, scoring its partial and
-full hypotheses by their agreement with the other members' last forests. At the end the members'
-best translations are pooled, and ranked by their agreement with all of them.
+full hypotheses by their agreement with all the members' last forests. At the end the members' best
+translations are pooled, and ranked by the same agreement and by every member's class model.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 MAX_MEMBERS, MAX_ORDER, MAX_ROUNDS = 8, 6, 10
 MODEL = "model"  # a member's own score, less that of its first choice
-_CANDIDATES = 30  # from each member
+_CANDIDATES = 50  # from each member
 _WORDS_PER_SHARD = 500
 
 
@@ -89,18 +89,19 @@ class Ensemble:
     def confer(
         self,
         sources: Sequence[Source],
-        read: Callable[[Sequence[Turn]], Result],
+        read: Callable[[Sequence[Turn], Agreement], Result],
         threads: int | None,
     ) -> Iterator[Result]:
-        """Yield what `read` makes of the members' last turns at each sentence."""
+        """Yield what `read` makes of each sentence's last turns, and the agreement they heeded."""
 
         def decode_shard(shard: tuple[int, int]) -> list[Result]:
             part, results = sources[slice(*shard)], []
             for source, *turns in zip(part, *(member.alone(part) for member in self.members)):
-                for _ in range(self.rounds):
-                    agreement = self.agreement(turns)
+                agreement = self.agreement(turns)
+                for number in range(self.rounds):
+                    agreement = self.agreement(turns) if number else agreement
                     turns = [member.advised(source, agreement) for member in self.members]
-                results.append(read(turns))
+                results.append(read(turns, agreement))
             return results
 
         ranges = shards(
@@ -111,19 +112,24 @@ class Ensemble:
     def agreement(self, turns: Sequence[Turn]) -> Agreement:
         return Agreement.gather([turn.opinion() for turn in turns], self.order)
 
-    def pool(self, turns: Sequence[Turn]) -> _Pool:
+    def pool(self, turns: Sequence[Turn], agreement: Agreement) -> _Pool:
         lists = [turn.listed(_CANDIDATES) for turn in turns]
         text = Corpus.concatenate(listed.text for listed in lists)
         scores = np.concatenate([listed.own_scores - listed.own_scores[0] for listed in lists])
         makers = np.eye(len(lists)).repeat([len(listed.text) for listed in lists], axis=0)
-        features = [scores, makers, self.agreement(turns).features(text)]
+        class_scores = (member.class_scores(text) for member in self.members)
+        features = [scores, makers, *class_scores, agreement.features(text)]
         return _Pool(flat_forest(text, features), turns, lists)
 
 
 def pool_names(members: int, order: int) -> list[str]:
     """The features of a pooled translation."""
     makers = (f"member{number}" for number in range(1, members + 1))
-    return [MODEL, *makers, *feature_names(members, order)]
+    return [MODEL, *makers, *class_names(members), *feature_names(members, order)]
+
+
+def class_names(members: int) -> list[str]:
+    return [f"member{number}_classes" for number in range(1, members + 1)]
 
 
 def flat_forest(text: Corpus, columns: Sequence[Array]) -> Forest:

@@ -1,4 +1,4 @@
-"""One decoder of an ensemble, and how it searches with the others' hypotheses in view."""
+"""One decoder of an ensemble, and how it searches with everyone's hypotheses in view."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,13 @@ from dragoman.decode.results import Space
 from dragoman.forest.batch import finite_scores
 from dragoman.forest.derivations import DerivationArrays
 from dragoman.forest.forest import Forest
-from dragoman.lm.query import SPECIAL_WORDS, UNKNOWN_WORD
+from dragoman.lm.encoding import mark
+from dragoman.lm.query import BEGIN_WORD, SPECIAL_WORDS, UNKNOWN_WORD
+from dragoman.lm.scoring import score_tokens
 from dragoman.text.corpus import Corpus
+from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translator.ensemble.agreement import Agreement
+from dragoman.translator.recipe import CLASS_LM
 
 AGREEMENT = "agreement"  # the decoder's feature that holds the weighted sum of the ensemble's
 
@@ -63,6 +67,23 @@ class Member:
     def alone(self, sources: Sequence[Source]) -> Iterator[Turn]:
         for space in self.decoder.lattices(sources, threads=1):
             yield Turn(space, self.decoder.weights, self.scale)
+
+    def class_scores(self, text: Corpus) -> Floats:
+        """Each translation's log p under the class model, less that of as many average words.
+
+        A word that the member does not know counts as average. Without such a model, all do.
+        """
+        if CLASS_LM not in self.decoder.readers:
+            return np.zeros(len(text))
+        model, class_of_word = self.decoder.readers[CLASS_LM]
+        words = self.decoder.table.target_vocabulary.encode(text.vocabulary.words)
+        classes, known = np.full(len(words), UNKNOWN_WORD, np.int32), words != UNKNOWN
+        classes[known] = class_of_word[words[known]]
+        tokens = mark(classes, text.tokens, text.offsets)
+        scores = score_tokens(model.arrays, model.begin_state, tokens)
+        logs, counts = scores.ln_probabilities, ~np.isin(tokens, (UNKNOWN_WORD, BEGIN_WORD))
+        surplus = (logs - logs[counts].mean(dtype=np.float64)) * counts
+        return np.add.reduceat(surplus, scores.offsets[:-1], dtype=np.float64)
 
     def advised(self, source: Source, agreement: Agreement) -> Turn:
         """Search with the agreement as one more language model."""

@@ -13,32 +13,45 @@ from dragoman.decode.options import Source
 from dragoman.forest.forest import Forest
 from dragoman.metrics.statistics import References
 from dragoman.translator.ensemble.agreement import WORDS, Agreement, feature_names, names_of
-from dragoman.translator.ensemble.ensemble import MODEL, Ensemble, flat_forest, pool_names
+from dragoman.translator.ensemble.ensemble import (
+    MODEL,
+    Ensemble,
+    class_names,
+    flat_forest,
+    pool_names,
+)
 from dragoman.translator.ensemble.members import Member
+from dragoman.translator.recipe import CLASS_LM
 from dragoman.translator.tuning import FEWEST_DEV_PAIRS, Objective
 from dragoman.tune.tuner import CANDIDATES, tune
 
-_AGREEMENT_WEIGHT = 2.0  # shared among the orders and members
-_USUAL_POSTERIOR = 0.55  # a word that is surer than this is worth adding
+# Each is shared among the members, and the first two among the orders.
+_AGREEMENT_IN_SEARCH, _AGREEMENT_IN_POOL, _CLASSES_IN_POOL = 4.0, 8.0, 0.8
+_MODEL_IN_POOL = 0.5
+_USUAL_POSTERIOR = 0.45  # a word that is surer than this is worth adding
+_USUAL_CLASS_SURPLUS = 1.0  # a word that may be left out is likelier than the average by this
 _MOST_DECODINGS = 3
 
 
 def untuned(models: Sequence[tuple[Decoder, float]], order: int, rounds: int) -> Ensemble:
-    """From each member's decoder and posterior scale."""
-    everyone = range(len(models))
+    """From each member's decoder and posterior scale. All have an equal say."""
+    count = len(models)
+    agreements = [name for member in range(count) for name in names_of(member, order)[:order]]
 
-    def defaults(names: list[str], heeded: list[int], weight: float) -> Weights:
-        agreements = [name for member in heeded for name in names_of(member, order)[:order]]
-        shares = dict.fromkeys(agreements, weight / len(agreements))
-        return Weights(dict.fromkeys(names, 0.0) | shares | {WORDS: -_USUAL_POSTERIOR * weight})
+    def shared(weight: float, names: list[str]) -> dict[str, float]:
+        return dict.fromkeys(names, weight / len(names))
 
-    names = feature_names(len(models), order)
-    members = tuple(
-        Member(*model, defaults(names, [n for n in everyone if n != own], _AGREEMENT_WEIGHT))
-        for own, model in enumerate(models)
-    )
-    final = defaults(pool_names(len(models), order), list(everyone), 4 * _AGREEMENT_WEIGHT)
-    return Ensemble(members, final.updated({MODEL: 1.0}), order, rounds)
+    def agreeing(names: list[str], weight: float) -> dict[str, float]:
+        words = {WORDS: -_USUAL_POSTERIOR * weight}
+        return dict.fromkeys(names, 0.0) | shared(weight, agreements) | words
+
+    in_search = Weights(agreeing(feature_names(count, order), _AGREEMENT_IN_SEARCH))
+    in_pool = agreeing(pool_names(count, order), _AGREEMENT_IN_POOL)
+    in_pool |= shared(_CLASSES_IN_POOL, class_names(count)) | {MODEL: _MODEL_IN_POOL}
+    having_classes = sum(CLASS_LM in decoder.readers for decoder, _ in models) / count
+    in_pool[WORDS] -= _USUAL_CLASS_SURPLUS * _CLASSES_IN_POOL * having_classes
+    members = tuple(Member(*model, in_search) for model in models)
+    return Ensemble(members, Weights(in_pool), order, rounds)
 
 
 def tuned_ensemble(
@@ -71,13 +84,12 @@ def tuned_ensemble(
     members = list(ensemble.members)
     if ensemble.rounds:
         with stage("Translating alone"):
-            agreements = list(
-                replace(ensemble, rounds=0).confer(sources, ensemble.agreement, threads)
-            )
+            alone = replace(ensemble, rounds=0)
+            agreements = list(alone.confer(sources, lambda _, agreement: agreement, threads))
         for number, member in enumerate(members):
             decode = partial(_advised_lists, member, list(zip(sources, agreements)), threads)
-            start, own = Weights({MODEL: 1.0, **member.weights}), names_of(number, ensemble.order)
-            weights = fit(decode, start, [MODEL, *own], min(objective.rounds, _MOST_DECODINGS))
+            start = Weights({MODEL: 1.0, **member.weights})
+            weights = fit(decode, start, [MODEL], min(objective.rounds, _MOST_DECODINGS))
             members[number] = _with_weights(member, weights)
     ensemble = replace(ensemble, members=tuple(members))
     with stage("Translating together"):
