@@ -111,12 +111,12 @@ def align(part, folder):
     print(f"  NLTK on those: links {f1(peers, truth)}; {seconds[2]:.1f} s")
 
 
-def haystacks(part, needles, same_debates=True):
+def haystacks(documents, needles, same_debates=True, others=5000):
     """Two lists of sentences, and the pairs among them.
 
     The other sentences come from two separate runs of sittings, or else from Common Voice.
     """
-    pairs, rng = distinct_pairs(sittings(part)), random.Random(0)
+    pairs, rng = distinct_pairs(documents), random.Random(0)
     true = rng.sample(pairs, needles)
     taken = set(true)
     rest, half = [pair for pair in pairs if pair not in taken], (len(pairs) - needles) // 2
@@ -125,14 +125,14 @@ def haystacks(part, needles, same_debates=True):
         pools = [
             list(map(ascii_only, gzipped(f"langid/train/{code}.txt.gz"))) for code in ("fr", "en")
         ]
-    sides = [[pair[side] for pair in true] + rng.sample(pools[side], 5000) for side in (0, 1)]
+    sides = [[pair[side] for pair in true] + rng.sample(pools[side], others) for side in (0, 1)]
     return *(rng.sample(side, len(side)) for side in sides), set(true)
 
 
 def mine(part, folder):
     known = list(map("\t".join, distinct_pairs(sittings("seed"))))
     for needles, same_debates in ((500, False), (500, True), (0, True)):
-        source, target, truth = haystacks(part, needles, same_debates)
+        source, target, truth = haystacks(sittings(part), needles, same_debates)
         among = "other debates" if same_debates else "Common Voice"
         files = write(folder / "fr", source), write(folder / "en", target)
         for size in (0, 20_000, len(known)):

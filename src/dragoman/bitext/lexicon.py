@@ -6,19 +6,17 @@ that was trained on cannot vouch for itself. What a word's links leave unexplain
 side's word frequencies, so a word with no links says nothing, unless both sides spell it alike.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.align.aligner import Aligner
-from dragoman.align.alignments import Alignments
-from dragoman.align.bitext import alignable
-from dragoman.align.settings import DEFAULT_TRAINING
+from dragoman.bitext.links import Links
 from dragoman.core.compile import kernel
-from dragoman.core.ragged import offsets_from, row_of_each_value
+from dragoman.core.keys import unpack_keys
+from dragoman.core.ragged import offsets_from, sum_by
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.text.corpus import Corpus
-from dragoman.text.duplicates import sentence_keys
 from dragoman.text.vocabulary import UNKNOWN
 
 _SAME_SPELLING = 0.6  # the probability of that translation, before any link is seen
@@ -34,6 +32,23 @@ class Table(NamedTuple):
     probabilities: Singles  # (entries,)
     lifts: Singles  # (entries,) each probability over its word's frequency
     rests: Singles  # (given words,) the probability that the entries leave
+
+    @classmethod
+    def of(cls, given: Array, words: Array, counts: Array, seen: Array, other: Corpus) -> "Table":
+        """From the counts of pairs of words, and how often each given word was `seen`."""
+        totals = np.maximum(np.maximum(seen, 1), sum_by(given, counts, len(seen)))
+        probabilities = (1 - _UNEXPLAINED) * counts / totals[given]
+        kept = np.flatnonzero(probabilities > _LEAST_PROBABILITY)
+        kept = kept[np.argsort(given[kept], kind="stable")]
+        given, words, probabilities = given[kept], words[kept], probabilities[kept]
+        frequencies = other.word_counts() / max(len(other.tokens), 1)
+        return cls(
+            offsets_from(np.bincount(given, minlength=len(seen))),
+            words.astype(np.int32),
+            probabilities.astype(np.float32),
+            (probabilities / frequencies[words]).astype(np.float32),
+            (1 - sum_by(given, probabilities, len(seen))).astype(np.float32),
+        )
 
 
 class Spans(NamedTuple):
@@ -52,23 +67,31 @@ class _Texts(NamedTuple):
 class Lexicon(NamedTuple):
     sides: tuple[Corpus, Corpus]
     tables: tuple[Table, Table]  # by the side that is given
-    aligner: Aligner | None  # None if there was no pair to learn from
 
     @classmethod
-    def learn(
-        cls, source: Corpus, target: Corpus, pairs: Array, threads: int | None, discount: float = 1
-    ) -> "Lexicon":
+    def learn(cls, source: Corpus, target: Corpus, pairs: Longs, threads: int | None) -> "Lexicon":
         """From the sentences that the rows of `pairs` number. With none, it knows only spelling."""
-        texts = _trainable(source.select(pairs[:, 0]), target.select(pairs[:, 1]))
-        aligner, links = None, Alignments.from_lists([])
-        if len(texts[0]):
-            aligner, links = Aligner.train_and_align(*texts, threads=threads)
-        first, second = (side.tokens[linked_tokens(links, side, n)] for n, side in enumerate(texts))
-        keys, repeats = np.unique(first.astype(np.int64) << 32 | second, return_counts=True)
-        linked, counts = (keys >> 32, keys & 0xFFFFFFFF), repeats - discount
-        forward = _table(linked, counts, texts[0].word_counts(), source, target)
-        reverse = _table(linked[::-1], counts, texts[1].word_counts(), target, source)
-        return cls((source, target), (forward, reverse), aligner)
+        sides = source, target
+        links = Links.find(sides, pairs, threads)
+        keys, repeats = np.unique(links.keys(sides), return_counts=True)
+        twins = target.vocabulary.encode(source.vocabulary.words)
+        alike = np.flatnonzero(twins != UNKNOWN)
+        words = list(map(np.append, unpack_keys(keys), (alike, twins[alike])))
+        counts = np.append(repeats - 1, np.full(len(alike), _SAME_SPELLING))
+        seen = [side.select(column).word_counts() for side, column in zip(sides, links.pairs.T)]
+        return cls.of(sides, words, counts, seen)
+
+    @classmethod
+    def of(
+        cls,
+        sides: tuple[Corpus, Corpus],
+        words: Sequence[Array],
+        counts: Array,
+        seen: Sequence[Array],
+    ) -> "Lexicon":
+        """From the counts of pairs of words, and of each side's words alone."""
+        forward = Table.of(words[0], words[1], counts, seen[0], sides[1])
+        return cls(sides, (forward, Table.of(words[1], words[0], counts, seen[1], sides[0])))
 
     def odds(self, source: Spans, target: Spans) -> Floats:
         """The log likelihood ratio of translation to chance, for each pair of spans."""
@@ -86,40 +109,6 @@ class Lexicon(NamedTuple):
     def pair_odds(self, pairs: Array) -> Floats:
         """The same for rows of a source and a target sentence."""
         return self.odds(*(Spans(column, column + 1) for column in pairs.T))
-
-
-def _trainable(source: Corpus, target: Corpus) -> tuple[Corpus, Corpus]:
-    """Each pair that the aligner takes, once."""
-    firsts = np.sort(np.unique(sentence_keys(source, target), return_index=True)[1])
-    kept = firsts[alignable(source, target, DEFAULT_TRAINING)[firsts]]
-    return source.select(kept), target.select(kept)
-
-
-def linked_tokens(alignments: Alignments, text: Corpus, side: int) -> Longs:
-    """Where in `text.tokens` each link ends."""
-    return text.offsets[row_of_each_value(alignments.offsets)] + alignments.links[:, side]
-
-
-def _table(
-    linked: tuple[Array, ...], counts: Array, seen: Longs, given: Corpus, other: Corpus
-) -> Table:
-    twins = other.vocabulary.encode(given.vocabulary.words)
-    alike = np.flatnonzero(twins != UNKNOWN)
-    rows, words = np.concatenate([linked[0], alike]), np.concatenate([linked[1], twins[alike]])
-    counts = np.concatenate([counts, np.full(len(alike), _SAME_SPELLING)])
-    totals = np.maximum(np.maximum(seen, 1), np.bincount(rows, counts, len(seen)))
-    probabilities = (1 - _UNEXPLAINED) * counts / totals[rows]
-    kept = np.flatnonzero(probabilities > _LEAST_PROBABILITY)
-    kept = kept[np.argsort(rows[kept], kind="stable")]
-    rows, words, probabilities = rows[kept], words[kept], probabilities[kept]
-    frequencies = other.word_counts() / max(len(other.tokens), 1)
-    return Table(
-        offsets_from(np.bincount(rows, minlength=len(seen))),
-        words.astype(np.int32),
-        probabilities.astype(np.float32),
-        (probabilities / frequencies[words]).astype(np.float32),
-        (1 - np.bincount(rows, probabilities, len(seen))).astype(np.float32),
-    )
 
 
 @kernel

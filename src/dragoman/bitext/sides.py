@@ -1,7 +1,8 @@
-"""Sentences as the pair scorer sees them: crude stems, and lengths in characters."""
+"""Sentences as the pair scorers see them: plain words, crude stems, and lengths in characters."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import regex
@@ -15,11 +16,13 @@ from dragoman.text.reading import corpus_from_lines
 
 _STEM_LETTERS = 5
 _PIECE = regex.compile(rf"{WORD.pattern}|[?!:(%$€]", regex.V1)
+_DIGITS_OR_NOT = regex.compile(r"\d+|\D+")
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
-class Side(NamedTuple):
-    stems: Corpus
+@dataclass(frozen=True, eq=False)
+class Side:
+    words: Corpus
     ends: Floats  # (sentences + 1,) characters before each sentence, without spaces
 
     @classmethod
@@ -28,11 +31,19 @@ class Side(NamedTuple):
         chunks = chunks.map_words(lambda chunk: normalized("NFC", chunk))
         sizes = np.array(list(map(len, chunks.vocabulary.words)), np.int64)
         ends = offsets_from(sizes[chunks.tokens])[chunks.offsets]
-        return cls(chunks.split_words(_stems), ends.astype(np.float64))
+        return cls(chunks.split_words(_words), ends.astype(np.float64))
 
     @property
     def lengths(self) -> Floats:
         return np.diff(self.ends)
+
+    @cached_property
+    def stems(self) -> Corpus:
+        return self.words.map_words(lambda word: stem(word, _STEM_LETTERS))
+
+
+def stem(word: str, letters: int) -> str:
+    return word if word.isdigit() else word[:letters]
 
 
 def plain_words(text: str) -> list[str]:
@@ -49,5 +60,12 @@ def plain_words(text: str) -> list[str]:
     return _PIECE.findall(text.casefold())
 
 
-def _stems(chunk: str) -> list[str]:
-    return [word[:_STEM_LETTERS] if word.isalpha() else word for word in plain_words(chunk)]
+def _words(chunk: str) -> list[str]:
+    """
+    >>> _words("36e,")
+    ['36', 'e', ',']
+    """
+    if chunk.isascii() and chunk.isalpha():
+        return [chunk.lower()]
+    words = [run for word in plain_words(chunk) for run in _DIGITS_OR_NOT.findall(word)]
+    return [*words, ","] if chunk.endswith(",") else words
