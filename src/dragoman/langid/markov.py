@@ -4,6 +4,8 @@ The chain (Dunning 1994) is a Kneser-Ney model of the language's distinct words;
 they begin and end, it knows their affixes. A back-off model's log probability is a sum over the
 n-grams that occur: each brings its gain over backing off, and its own back-off weight. A known
 word brings its gain over the chain. So every language is scored in one pass over the features.
+
+The combined method reads every eighth word at a time, and stops once one language is far ahead.
 """
 
 from typing import NamedTuple
@@ -24,6 +26,10 @@ _WORD_SEED = 0x5EED
 _DOUBT = 6 * STEPS_PER_NAT
 _DOUBT_PER_LETTER = 1 * STEPS_PER_NAT
 _REMEMBERED_WORDS = 2048
+_FIRST_WORDS = (0, 4, 2, 6, 1, 5, 3, 7)  # of each pass over a text
+_LEAST_WORDS = 3
+# A lead is safe at this many nats, plus the root of the letters that are still unread.
+_SAFE_LEAD = 12
 
 
 class _Workspace(NamedTuple):
@@ -31,6 +37,8 @@ class _Workspace(NamedTuple):
     keys: Longs  # (remembered,) of recent words, each in the slot that its last bits name
     remembered: Ids  # (remembered, width) their scores
     ngrams: Longs  # room for the keys of the longest word
+    words: Longs  # room for where each word of the longest text starts, and its end
+    total: Longs  # (width,) of the words read so far
 
 
 def score_texts(table: FeatureTable, spelled: Spelled, allowed: Array, combined: bool) -> Singles:
@@ -39,12 +47,12 @@ def score_texts(table: FeatureTable, spelled: Spelled, allowed: Array, combined:
     start = np.full(width, RULED_OUT, np.int32)
     start[: len(allowed)][allowed] = 0
     remembered = np.empty((_REMEMBERED_WORDS, width), np.int32)
-    workspace = _Workspace(
-        start, np.zeros(len(remembered), np.int64), remembered, room_for_ngrams(spelled)
-    )
-    totals = np.zeros((len(spelled.offsets) - 1, width), np.float32)
-    _score_texts(table, spelled, combined, workspace, totals)
-    return totals[:, : len(allowed)] / np.float32(STEPS_PER_NAT)
+    keys, ngrams = np.zeros(len(remembered), np.int64), room_for_ngrams(spelled)
+    words, total = np.empty_like(ngrams), np.empty(width, np.int64)
+    nats = np.empty((len(spelled.offsets) - 1, len(allowed)), np.float32)
+    workspace = _Workspace(start, keys, remembered, ngrams, words, total)
+    _score_texts(table, spelled, combined, workspace, nats)
+    return nats
 
 
 def room_for_ngrams(spelled: Spelled) -> Longs:
@@ -53,29 +61,64 @@ def room_for_ngrams(spelled: Spelled) -> Longs:
 
 @kernel
 def _score_texts(
-    table: FeatureTable, spelled: Spelled, combined: bool, workspace: _Workspace, totals: Singles
+    table: FeatureTable, spelled: Spelled, combined: bool, workspace: _Workspace, nats: Singles
 ) -> None:
-    letters = spelled.letters
-    for text in range(len(totals)):
-        start, total = spelled.offsets[text], totals[text]
-        while start < spelled.offsets[text + 1]:
-            key, end = word_key(letters, start)
-            slot = key & (_REMEMBERED_WORDS - 1)
-            scores = workspace.remembered[slot]
-            if workspace.keys[slot] != key:
-                workspace.keys[slot] = key
-                for language in range(len(scores)):
-                    scores[language] = workspace.start[language]
-                expect(table, workspace.keys[slot : slot + 1])
-                add_ngrams(table, letters[start:end], workspace.ngrams, scores)
-                if combined:
-                    add_weights(table, key, scores)
-                _compare(
-                    scores, _DOUBT + _DOUBT_PER_LETTER * (end - start) if combined else 1 << 30
-                )
-            for language in range(len(total)):
-                total[language] += np.float32(scores[language])
-            start = end
+    starts, total = workspace.words, workspace.total
+    for text in range(len(nats)):
+        letters = spelled.letters[spelled.offsets[text] : spelled.offsets[text + 1]]
+        words, words_read, letters_read = _find_words(letters, starts), 0, 0
+        for language in range(len(total)):
+            total[language] = 0
+        for first in _FIRST_WORDS:
+            for word in range(first, words, len(_FIRST_WORDS)):
+                _add_word(table, letters[starts[word] :], combined, workspace)
+                words_read += 1
+                letters_read += starts[word + 1] - starts[word]
+            may_stop = combined and first < words and _LEAST_WORDS <= words_read < words
+            if may_stop and _is_settled(total, len(letters) - letters_read):
+                break
+        scale = np.float32(len(letters) / max(letters_read, 1) / STEPS_PER_NAT)  # the rest is alike
+        for language in range(nats.shape[1]):
+            nats[text, language] = scale * np.float32(total[language])
+
+
+@kernel(inline=True)
+def _find_words(letters: Ids, starts: Longs) -> int:
+    words = starts[0] = 0
+    for position in range(len(letters)):
+        starts[words + 1] = position + 1
+        words += letters[position] == CLOSE
+    return words
+
+
+@kernel(inline=True)
+def _add_word(table: FeatureTable, letters: Ids, combined: bool, workspace: _Workspace) -> None:
+    """Add the scores of the first word to the total."""
+    key, end = word_key(letters, 0)
+    slot = key & (_REMEMBERED_WORDS - 1)
+    scores = workspace.remembered[slot]
+    if workspace.keys[slot] != key:
+        workspace.keys[slot] = key
+        for language in range(len(scores)):
+            scores[language] = workspace.start[language]
+        expect(table, workspace.keys[slot : slot + 1])
+        add_ngrams(table, letters[:end], workspace.ngrams, scores)
+        if combined:
+            add_weights(table, key, scores)
+        _compare(scores, _DOUBT + _DOUBT_PER_LETTER * end if combined else 1 << 30)
+    for language in range(len(scores)):
+        workspace.total[language] += scores[language]
+
+
+@kernel(inner=True)
+def _is_settled(total: Longs, unread: int) -> bool:
+    best, contenders = total[0], 0
+    for language in range(len(total)):
+        best = max(best, total[language])
+    least = best - int(STEPS_PER_NAT * (_SAFE_LEAD + np.sqrt(unread)))
+    for language in range(len(total)):
+        contenders += total[language] >= least
+    return contenders == 1
 
 
 @kernel(inline=True)
