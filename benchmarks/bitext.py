@@ -29,11 +29,15 @@ def sittings(part):
     return list(map(read_sitting, chosen or sorted((DATA / "hansard/Testing").glob("hansard*.f"))))
 
 
+def letters(text):
+    return "".join(filter(str.isalnum, text.lower()))
+
+
 def distinct_pairs(documents):
     """Without a pair that repeats the letters of either side of an earlier one."""
     seen, pairs = set(), []
     for pair in (pair for document in documents for pair in document):
-        keys = {(n, "".join(filter(str.isalnum, side.lower()))) for n, side in enumerate(pair)}
+        keys = {(n, letters(side)) for n, side in enumerate(pair)}
         if not keys & seen:
             pairs.append(pair)
         seen |= keys
@@ -131,6 +135,8 @@ def haystacks(documents, needles, same_debates=True, others=5000):
 
 def mine(part, folder):
     known = list(map("\t".join, distinct_pairs(sittings("seed"))))
+    documents = sittings("seed") + sittings("dev") + sittings("test")
+    attested = {tuple(map(letters, pair)) for document in documents for pair in document}
     for needles, same_debates in ((500, False), (500, True), (0, True)):
         source, target, truth = haystacks(sittings(part), needles, same_debates)
         among = "other debates" if same_debates else "Common Voice"
@@ -141,6 +147,8 @@ def mine(part, folder):
             found = set(map(tuple, rows(folder / "out")))
             result = f1(found, truth) if needles else f"{len(found)} found"
             print(f"mine {needles} pairs among {among}, seed of {size:,}: {result}; {took}")
+            repeats = sum(tuple(map(letters, pair)) in attested for pair in found - truth)
+            print(f"  {repeats} of the {len(found - truth)} false ones are pairs in some sitting")
 
 
 def spoil(pairs, rng):

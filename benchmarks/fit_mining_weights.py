@@ -64,7 +64,9 @@ def last_rounds():
     documents = sittings("seed")
     known = distinct_pairs(documents[:100])
     for task in TASKS:
-        texts = [in_cipher(joined(each, task.joined), task.cipher) for each in documents[task.sittings]]
+        texts = [
+            in_cipher(joined(each, task.joined), task.cipher) for each in documents[task.sittings]
+        ]
         source, target, truth = haystacks(texts, task.needles, others=task.others)
         for size in task.seeds:
             seed = ParallelText.from_pairs(in_cipher(known[:size], task.cipher))

@@ -1,5 +1,6 @@
 import math
 import random
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -10,10 +11,15 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman import align_sentences, check_pairs, mine_pairs
-from dragoman.bitext import beads
+from dragoman.bitext import beads, evidence
+from dragoman.bitext.cognates import find_cognates
 from dragoman.bitext.lexicon import Lexicon
+from dragoman.bitext.link_counts import Tally
+from dragoman.bitext.links import Links
+from dragoman.bitext.matching import STEM_BACK_OFF, WORD_BACK_OFF, Matches, match
 from dragoman.bitext.mistakes import find_shift, looks_swapped
 from dragoman.bitext.sides import Side
+from dragoman.core.ragged import value_positions
 from dragoman.formats.parallel_text import ParallelText
 
 SAMPLE = Path(dragoman.__file__).parent / "sample/train.tsv"
@@ -68,6 +74,56 @@ def test_odds_are_model_1_over_word_frequencies():
     assert lexicon.pair_odds(pairs) == pytest.approx(expected, abs=1e-4)
 
 
+def test_cognates():
+    sides = (
+        Side.of(["Президент Москва 1984 дом"]).words,
+        Side.of(["house, Moskva 1984 president"]).words,
+    )
+    found = find_cognates(*sides, 1)
+    pairs = zip(*(side.vocabulary.decode(ids) for side, ids in zip(sides, found.words)))
+    assert set(pairs) == {("президент", "president"), ("москва", "moskva"), ("1984", "1984")}
+
+
+def test_matching_leaves_out_the_links_of_both_sentences():
+    sides = Side.of(FRENCH[:150]).words, Side.of(ENGLISH[:150]).words
+    links = Links.find(sides, np.arange(100).repeat(2).reshape(-1, 2), 1, np.linspace(0.2, 1, 100))
+    cognates = find_cognates(*sides, 1)
+    counts = Tally(sides, links, cognates).leaving_one_out((150, 150))
+    pairs = np.array([(n, n) for n in range(90, 110)] + [(n, n + 1) for n in range(90, 110)])
+    found = [Matches.room(*value_positions(side.offsets, n)) for side, n in zip(sides, pairs.T)]
+    match(counts, counts, pairs, *found)
+
+    expected, (source, target) = [], counts.tokens
+    for row, pair in enumerate(pairs):
+        others = Counter(dict(zip(zip(*cognates.words), cognates.weights)))
+        owners = np.arange(len(links.pairs)).repeat(links.sizes)
+        for owner, (e, f), confidence in zip(owners, links.ends, links.confidences):
+            if (links.pairs[owner] != pair).all():
+                others[source.words[e], target.words[f]] += confidence * links.trust[owner]
+        given, generated = (side.positions[slice(*side.offsets[row : row + 2])] for side in found)
+        seen = source.seen[given]
+        shares = (1 + WORD_BACK_OFF / (seen + STEM_BACK_OFF)) / (seen + WORD_BACK_OFF)
+        for f in generated:
+            linked = [others[word, target.words[f]] for word in source.words[given]]
+            expected.append(linked @ shares / target.frequencies[f])
+    assert found[1].summed_lifts == pytest.approx(expected, rel=1e-4, abs=1e-4)
+    assert np.count_nonzero(found[0].lifts) > 50
+    assert sorted(found[0].lifts[found[0].lifts > 0]) == sorted(found[1].lifts[found[1].lifts > 0])
+
+
+def test_a_long_pair_is_aligned_but_not_learned_from():
+    texts = [[*side[:400], " ".join(side[400:450])] for side in (FRENCH, ENGLISH)]
+    sides = Side.of(texts[0]).words, Side.of(texts[1]).words
+    assert Links.find(sides, np.array([[0, 0], [400, 400]]), 1).pairs.tolist() == [[0, 0]]
+    assert align_sentences(*texts)[-1][2:] == ((400,), (400,))
+
+
+def test_mining_leaves_out_overlong_lines(caplog):
+    texts = [[*side[:50], " ".join(side[:400])] for side in (FRENCH, ENGLISH)]
+    assert all(pair.source_line < 50 for pair in mine_pairs(*texts))
+    assert "over 1000 words, left out: 1" in caplog.text
+
+
 def test_merges_splits_and_omissions():
     source, target = FRENCH[:400], ENGLISH[:400]
     source[300:302], target[100:102] = [" ".join(source[300:302])], [" ".join(target[100:102])]
@@ -103,6 +159,14 @@ def test_mining_finds_the_overlap(caplog):
     right = {pair[:2] for pair in found} & set(PAIRS)
     assert len(right) > 0.85 * max(len(found), 100)
     assert "Almost nothing" not in caplog.text
+
+
+def test_mining_without_known_pairs(monkeypatch):
+    monkeypatch.setattr(evidence, "_CELLS_PER_CALL", 5000)
+    found = mine_pairs(FRENCH[:700], ENGLISH[300:], threads=1)
+    right = {pair[:2] for pair in found} & set(PAIRS)
+    assert len(right) > 0.85 * max(len(found), 400)
+    assert found == mine_pairs(FRENCH[:700], ENGLISH[300:], threads=2)
 
 
 def test_mining_says_when_nothing_is_parallel(caplog):

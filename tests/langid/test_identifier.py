@@ -148,6 +148,21 @@ def test_rank_order_and_relative_entropy_against_brute_force():
             assert score == pytest.approx(expected, rel=1e-5)
 
 
+def test_stopping_early_samples_the_whole_text(default):
+    def scores(text):
+        return default._model.scores(default._alphabet.spell([text]), default._allowed, "combined")
+
+    whole = sum(map(scores, SENTENCES["ru"].split())) * 101
+    sampled = scores(f"{SENTENCES['ru']} " * 101)
+    assert sampled.argmax() == whole.argmax()
+    assert not np.allclose(sampled, whole)
+    assert sampled.mean() == pytest.approx(whole.mean(), rel=0.2)
+    assert scores("Geschwindigkeitsbegrenzung immédiatement") == pytest.approx(
+        scores("Geschwindigkeitsbegrenzung") + scores("immédiatement"), abs=1e-4
+    )
+    assert default.detect(f"{SENTENCES['en']} " * 30 + f"{SENTENCES['de']} " * 70).language == "de"
+
+
 def test_monte_carlo_stops_early(default):
     spelled = default._alphabet.spell([SENTENCES["de"] * 200])
     sampled, whole = (

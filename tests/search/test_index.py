@@ -5,8 +5,9 @@ import random
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
 import pytest
-from damage import resealed
+from damage import damaged
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -152,24 +153,30 @@ def test_learning_finds_that_phrases_matter(tmp_path):
     assert found(index, "a1 b1", ranker=ranker, weights=weights) == ["good1", "bad1"]
 
 
-def test_saving_pickling_and_damage(index, tmp_path):
+def test_saving_and_pickling(index, tmp_path):
     index.save(tmp_path / "index")
     for copy in (Index.load(tmp_path / "index"), pickle.loads(pickle.dumps(index))):
         assert copy.search("aircraft theory") == index.search("aircraft theory")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_damaged_index_is_refused_or_gives_finite_scores(index, tmp_path):
+    index.save(tmp_path / "index")
     whole, rng, refused = (tmp_path / "index").read_bytes(), random.Random(0), 0
-    for trial in range(400):
-        broken = bytearray(whole)
-        broken[rng.randrange(len(broken))] = rng.choice([0, 1, 2, 3, 9, 255])
-        (tmp_path / f"{trial}").write_bytes(resealed(broken))
+    queries = {"1": " ".join(DOCUMENTS.values()), "2": '"to be" question'}
+    weights = PhraseWeights(np.ones((3, 7)))
+    for trial in range(600):
+        (tmp_path / f"{trial}").write_bytes(damaged(whole, rng))
         try:
-            damaged = Index.load(tmp_path / f"{trial}")
+            loaded = Index.load(tmp_path / f"{trial}")
         except DragomanError:
             refused += 1
             continue
-        for model in Model:
-            for query in ("theory of flight aircraft engines", '"to be" question'):
-                assert len(damaged.search(query, ranker=Ranker(model))) <= len(DOCUMENTS)
-    assert 0 < refused < 400
+        for query in queries.values():
+            hits = [hit for model in Model for hit in loaded.search(query, ranker=Ranker(model))]
+            hits += loaded.search(query, weights=weights)
+            assert all(math.isfinite(hit.score) for hit in hits)
+    assert 0 < refused < 600
 
 
 def test_rows_as_people_save_them(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from dragoman.bitext.languages import in_another_language, languages_of
 from dragoman.bitext.lengths import length_odds, length_ratio
 from dragoman.bitext.lexicon import Lexicon
+from dragoman.bitext.links import first_of_each
 from dragoman.bitext.settings import THRESHOLD
 from dragoman.bitext.sides import Side, plain_words
 from dragoman.core.errors import DragomanError
@@ -73,7 +74,7 @@ def check_pairs(
 
 def _repeats(keys: Longs) -> Flags:
     repeats = np.ones(len(keys), np.bool_)
-    repeats[np.unique(keys, return_index=True)[1]] = False
+    repeats[first_of_each(keys)] = False
     return repeats
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.align.spelling import MOST_ALIKE, Spellings, likeness
+from dragoman.bitext.neighbours import Neighbours
 from dragoman.core.keys import pack_keys, sum_by_key, unpack_keys
 from dragoman.core.ragged import row_of_each_value
 from dragoman.core.types import Array, Floats, Ids, Longs
-from dragoman.bitext.neighbours import Neighbours
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import UNKNOWN
 

@@ -70,7 +70,7 @@ def word_features(
     unmatched = [_if_unmatched(pools[side], stems, side) for side in (0, 1)]
 
     def measure(span: tuple[int, int]) -> Floats:
-        part, sums = slice(*span), 0
+        part, sums = slice(*span), np.zeros((span[1] - span[0], len(WORD_WEIGHTS)))
         sides = [
             Matches.room(*value_positions(pool.words.offsets, column))
             for pool, column in zip(pools, pairs[part].T)

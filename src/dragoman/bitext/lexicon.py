@@ -13,7 +13,7 @@ import numpy as np
 
 from dragoman.bitext.links import Links
 from dragoman.core.compile import kernel
-from dragoman.core.keys import unpack_keys
+from dragoman.core.keys import pack_keys, unpack_keys
 from dragoman.core.ragged import offsets_from, sum_by
 from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 from dragoman.text.corpus import Corpus
@@ -76,7 +76,7 @@ class Lexicon(NamedTuple):
         keys, repeats = np.unique(links.keys(sides), return_counts=True)
         twins = target.vocabulary.encode(source.vocabulary.words)
         alike = np.flatnonzero(twins != UNKNOWN)
-        words = list(map(np.append, unpack_keys(keys), (alike, twins[alike])))
+        words = unpack_keys(np.append(keys, pack_keys(alike, twins[alike])))
         counts = np.append(repeats - 1, np.full(len(alike), _SAME_SPELLING))
         seen = [side.select(column).word_counts() for side, column in zip(sides, links.pairs.T)]
         return cls.of(sides, words, counts, seen)

@@ -6,13 +6,15 @@ import numpy as np
 
 from dragoman.align.aligner import Aligner
 from dragoman.align.bitext import alignable
-from dragoman.align.settings import DEFAULT_TRAINING
+from dragoman.align.settings import Training
 from dragoman.core.keys import pack_keys
 from dragoman.core.ragged import row_of_each_value, sum_by
 from dragoman.core.types import Array, Floats, Longs
 from dragoman.text.corpus import Corpus
 from dragoman.text.duplicates import sentence_keys
 
+MAX_LEARNED_WORDS = 250  # on a side; the aligner's time grows faster than the square of that
+_TRAINING = Training(max_length=MAX_LEARNED_WORDS)
 NO_PAIRS = np.empty((0, 2), np.int64)
 
 
@@ -32,10 +34,10 @@ class Links(NamedTuple):
         trust: Floats | float = 1.0,
         company: Longs = NO_PAIRS,
     ) -> "Links":
-        """In each pair that the aligner takes, once. It also learns from the pairs in `company`."""
+        """In each distinct pair that is not too long. The aligner also learns from `company`."""
         source, target = _select(sides, pairs)
         firsts = first_of_each(sentence_keys(source, target))
-        kept = firsts[alignable(source, target, DEFAULT_TRAINING)[firsts]]
+        kept = firsts[alignable(source, target, _TRAINING)[firsts]]
         pairs, trusts = pairs[kept], np.broadcast_to(trust, len(pairs))[kept]
         if not len(pairs):
             return cls(pairs, trusts, kept, NO_PAIRS, np.empty(0))

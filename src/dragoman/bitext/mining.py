@@ -1,8 +1,9 @@
 """Finding translated sentences in texts that are not translations of each other.
 
-Each sentence, translated word by word, is a query on the other side. The candidates are scored,
-and a pair is kept if it stands clear of its rivals on both sides. The pairs that are found teach
-the lexicon more, and the search begins again (Munteanu and Marcu 2005; Fung and Cheung 2004).
+The lexicon starts from cognates and any known pairs. Each sentence, translated word by word, is a
+query on the other side. The candidates are scored, and a pair is kept if it stands clear of its
+rivals on both sides. The pairs that are found teach the lexicon more, and the search begins again
+(Munteanu and Marcu 2005; Fung and Cheung 2004).
 """
 
 import logging

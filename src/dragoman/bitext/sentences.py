@@ -1,27 +1,25 @@
 """Sentence alignment: by length first, then by a lexicon learned from that (Moore 2002)."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.bitext.anchors import find_anchors
 from dragoman.bitext.beads import Path, best_path, through
 from dragoman.bitext.lengths import length_odds, length_ratio
 from dragoman.bitext.lexicon import Lexicon, Spans
 from dragoman.bitext.sides import Side
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
-from dragoman.core.ragged import offsets_from, row_of_each_value
+from dragoman.core.ragged import offsets_from
 from dragoman.core.strings import listed
-from dragoman.core.types import Array, Floats, Longs
-from dragoman.text.vocabulary import UNKNOWN
+from dragoman.core.types import Floats, Longs
 
 MAX_SENTENCES = 500_000  # in one document
 _GUIDE_STEP = 40
 _FIRST_WIDTH, _LATER_WIDTH = 5, 2
-_RARE = 3  # occurrences of a word that anchors the search
 _LINES_PER_ANCHOR = 100  # with anchors this close, the first pass keeps to them
 _LEXICAL_PASSES = 2
 _LEXICAL_WEIGHT = 0.7  # words are not independent witnesses
@@ -73,7 +71,10 @@ class _Search(NamedTuple):
     threads: int | None
 
     def run(self) -> list[Longs]:
-        anchors = [self._anchors(*box) for box in pairwise(self.origins)]
+        anchors = [
+            find_anchors(self.source.stems.part(i, next_i), self.target.stems.part(j, next_j))
+            for (i, j), (next_i, next_j) in pairwise(self.origins.tolist())
+        ]
         guides = [through(points, _GUIDE_STEP) for points in anchors]
         # Left to themselves, lengths smear a long omission over its surroundings.
         widen = sum(map(len, anchors)) * _LINES_PER_ANCHOR < self.origins[-1].min()
@@ -98,55 +99,19 @@ class _Search(NamedTuple):
     ) -> list[Path]:
         def path(guide: Longs, origin: Longs) -> Path:
             def odds(*local: Spans) -> Floats:
-                spans = [Spans(s.firsts + at, s.ends + at) for s, at in zip(local, origin)]
-                lengths = [
-                    side.ends[s.ends] - side.ends[s.firsts] for side, s in zip(self[:2], spans)
-                ]
-                by_length = length_odds(lengths[0], lengths[1], ratio)
-                return by_length + _LEXICAL_WEIGHT * lexicon.odds(*spans) if lexicon else by_length
+                source, target = (Spans(s.firsts + at, s.ends + at) for s, at in zip(local, origin))
+                by_length = length_odds(
+                    self.source.ends[source.ends] - self.source.ends[source.firsts],
+                    self.target.ends[target.ends] - self.target.ends[target.firsts],
+                    ratio,
+                )
+                return by_length + (
+                    _LEXICAL_WEIGHT * lexicon.odds(source, target) if lexicon else 0
+                )
 
             return best_path(guide, width, odds, self.threads, widen)
 
         return list(map(path, guides, self.origins))
-
-    def _anchors(self, start: Longs, end: Longs) -> Array:
-        """Both corners, and a rising chain of sentences that share a rare word, such as a name."""
-        stems = [
-            side.stems.select(np.arange(*span)) for side, span in zip(self[:2], zip(start, end))
-        ]
-        source, target = (side.compact() for side in stems)
-        twins = source.vocabulary.encode(target.vocabulary.words)[target.tokens]
-        counts = source.word_counts()
-        rare = (counts <= _RARE) & (
-            counts == np.bincount(twins[twins != UNKNOWN], minlength=len(counts))
-        )
-        rare = np.append(rare, False)  # for UNKNOWN
-        places = [
-            row_of_each_value(side.offsets)[rare[words]][
-                np.argsort(words[rare[words]], kind="stable")
-            ]
-            for side, words in ((source, source.tokens), (target, twins))
-        ]
-        return np.array([(0, 0), *_longest_chain(zip(*(p.tolist() for p in places))), end - start])
-
-
-def _longest_chain(points: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The most points that rise in both coordinates, by patience sorting.
-
-    >>> _longest_chain([(0, 0), (1, 5), (2, 1), (2, 2), (3, 3)])
-    [(0, 0), (2, 1), (3, 3)]
-    """
-    ordered = sorted(points, key=lambda point: (point[0], -point[1]))
-    lowest_ends: list[int] = []
-    depths = []
-    for _, column in ordered:
-        depths.append(bisect_left(lowest_ends, column))
-        lowest_ends[depths[-1] : depths[-1] + 1] = [column]
-    chain: list[tuple[int, int]] = []
-    for point, depth in zip(reversed(ordered), reversed(depths)):
-        if depth == len(lowest_ends) - 1 - len(chain):
-            chain.append(point)
-    return chain[::-1]
 
 
 def _one_to_one(points: Longs) -> Longs:

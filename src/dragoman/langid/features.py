@@ -87,9 +87,9 @@ def expect(table: FeatureTable, keys: Longs) -> None:
     for key in keys:
         prefetch(table.buckets, _bucket(table, key))
     for key in keys:
-        start = table.buckets[_bucket(table, key)]
-        prefetch(table.entries, start)
-        prefetch(table.entries, start + _WINDOW)
+        bucket = _bucket(table, key)
+        prefetch(table.entries, table.buckets[bucket])
+        prefetch(table.entries, table.buckets[bucket + 1])
 
 
 @kernel(inline=True)

@@ -37,7 +37,7 @@ class Postings(NamedTuple):
         return postings._replace(documents=documents[:count], firsts=firsts[: count + 1])
 
     def is_sound(self, terms: int, documents: int) -> bool:
-        """Whether kernels can trust it."""
+        """Whether kernels can trust it, and every term occurs."""
         return (
             (len(self.starts), len(self.offsets)) == (terms + 1, documents + 1)
             and len(self.firsts) == len(self.documents) + 1
@@ -45,7 +45,7 @@ class Postings(NamedTuple):
             and are_offsets(self.starts, len(self.documents))
             and are_offsets(self.firsts, len(self.positions))
             and bool(np.diff(self.firsts).all())
-            and are_within(np.diff(self.starts), documents + 1)
+            and are_within(np.diff(self.starts), documents + 1, start=1)
             and are_within(self.tokens, terms)
             and are_within(self.documents, documents)
             and are_within(self.positions, len(self.tokens))

@@ -264,7 +264,7 @@ def _score_bigram(
             contexts += token == first
             words += token == second
         unigram = (words / formula.mu + background) * np.exp(formula.norms[document])
-        bigram = workspace.matches.counts[match] / contexts
+        bigram = workspace.matches.counts[match] / max(contexts, 1)  # 0 in a damaged index
         workspace.scores[document] += np.log1p(BIGRAM_SHARE / (1 - BIGRAM_SHARE) * bigram / unigram)
 
 
