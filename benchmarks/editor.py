@@ -31,6 +31,8 @@ WORDS_TYPED = 4
 WATCH = """(selectors) => {
   let started;
   const times = {};
+  for (const old of document.querySelectorAll("#matches > *, #suggestion .word"))
+    old.dataset.old = "";
   for (const kind of ["keydown", "beforeinput"])
     addEventListener(kind, () => (started ??= performance.now()), {capture: true, once: true});
   window.timed = new Promise((resolve) => {
@@ -45,7 +47,10 @@ WATCH = """(selectors) => {
     observer.observe(document.body, {subtree: true, childList: true, attributes: true});
   });
 }"""
-BESIDE = {"matches": "#matches > *", "suggestion": "#suggestion .word"}
+BESIDE = {
+    "matches": "#matches > :not([data-old])",
+    "suggestion": "#suggestion .word:not([data-old])",
+}
 
 
 def work(page, references, count):

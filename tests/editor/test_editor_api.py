@@ -1,12 +1,14 @@
 import io
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from fastapi.testclient import TestClient
 from projects import make_project
 
 from dragoman import Project
+from dragoman.editor import tickets
 from dragoman.editor.editor_api import ROUTERS, editor_app
 from dragoman.editor.session import Session
 
@@ -266,6 +268,23 @@ def test_lessons_follow_the_translations(assisted, model_folder):
     assisted.call("POST", "undo", {"revision": first})
     assert suggested(assisted) == untaught != "The hound slumbers."
     assert sorted(model_folder.rglob("*")) == saved
+
+
+def test_a_call_waits_for_the_edit_that_it_names(assisted, monkeypatch):
+    def ask(path, ticket, status=200):
+        return assisted.call("GET", f"segments/3/{path}", None, status, params={"after": ticket})
+
+    monkeypatch.setattr(tickets, "_PATIENCE_SECONDS", 60)
+    with ThreadPoolExecutor(2) as pool:
+        asked = [pool.submit(ask, path, "a") for path in ("suggestion", "references")]
+        assert not wait(asked, 0.2).done
+        assisted.confirm(1, "The hound slumbers.", ticket="a")
+    assert asked[0].result()["text"] == "The hound slumbers."
+    assert asked[1].result()["matches"][0]["target"] == "The hound slumbers."
+    monkeypatch.setattr(tickets, "_PATIENCE_SECONDS", 0)
+    ask("suggestion", "b", 409)
+    assisted.confirm(1, "Refused.", ticket="b", version="old", status=409)
+    assert ask("suggestion", "b")["text"] == "The hound slumbers."
 
 
 def test_a_bad_model_leaves_the_rest_working(page, tmp_path):

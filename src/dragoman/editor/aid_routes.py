@@ -15,8 +15,9 @@ routes = APIRouter(prefix="/api")
 
 
 @routes.get("/segments/{number}/references")
-def references(session: Open, number: int) -> Json:
-    """`matches` is null until the memory has been read."""
+def references(session: Open, number: int, after: str = "") -> Json:
+    """`matches` is null until the memory has been read. `after` is the ticket of an edit."""
+    session.tickets.wait_for(after)
     session.wake()
     terms = [found.term._asdict() | {"span": found.span} for found in session.project.terms(number)]
     if not session.memory_ready:
@@ -28,7 +29,8 @@ def references(session: Open, number: int) -> Json:
 
 
 @routes.get("/segments/{number}/suggestion")
-def suggestion(session: Open, number: int) -> Json:
+def suggestion(session: Open, number: int, after: str = "") -> Json:
+    session.tickets.wait_for(after)
     return asdict(session.require_assistant().suggest(session.project.segment(number)))
 
 

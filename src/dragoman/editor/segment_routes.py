@@ -24,6 +24,7 @@ class Edit(BaseModel):
     note: Text | None = None
     confirm: bool = False
     only_here: bool = False
+    ticket: str = ""
 
 
 @routes.post("/numbers")
@@ -43,7 +44,7 @@ def segments(session: Open, numbers: list[int]) -> list[Json]:
 def edit_segment(session: Open, number: int, edit: Edit) -> Json:
     """The answer comes when the change is on disk."""
     project = session.project
-    with session.lock:
+    with session.tickets.serving(edit.ticket), session.lock:
         segment, last_revision = project.segment(number), project.journal.revisions
         if (segment.file, segment.source) != (edit.file, edit.source):
             raise ConflictError(f"segment {number} is another now; reload the page")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dragoman.core.errors import DragomanError
 from dragoman.editor.jobs import Jobs, explained, in_background
+from dragoman.editor.tickets import Tickets
 from dragoman.project.checks import Problem, problems_of
 from dragoman.project.project import Project
 from dragoman.project.segment import Segment, Status
@@ -37,6 +38,7 @@ class Session:
         self.project = project
         self.lock = threading.RLock()
         self.jobs = Jobs()
+        self.tickets = Tickets()
         self.assistant: Assistant | None = None
         self.memory_ready = False
         if model is None and project.model_folder.exists():

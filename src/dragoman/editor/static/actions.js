@@ -10,10 +10,14 @@ import * as store from "./store.js";
 export async function confirm(only_here = false) {
   const isUntouched = !grid.field.text && store.rows.get(grid.current).status === "untranslated";
   if (isUntouched && grid.field.ghost) say("Skipped. Tab and Ctrl+M take the suggestion.");
-  store.edit(grid.current, { text: grid.field.text, confirm: true, only_here });
+  const ticket = crypto.randomUUID();
+  store.edit(grid.current, { text: grid.field.text, confirm: true, only_here, ticket });
   grid.untouch();
   grid.field.reset(grid.field.text);
-  store.sync();
+  // Repetitions are filled at once. Other news can wait, and lets the next suggestion go first.
+  if (store.rows.get(grid.current).occurrences > 1) store.sync();
+  else store.save();
+  await null; // the request leaves now, and the server saves while the page is laid out
   await grid.advance();
 }
 

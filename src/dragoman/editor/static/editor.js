@@ -58,8 +58,8 @@ grid.hooks.entered = () => {
   $("comment").textContent = row?.comment ?? "";
   if (row) localStorage.setItem(placeKey(), row.number);
   drawFileList();
-  references.refresh();
   suggestion.refresh();
+  references.refresh();
 };
 
 store.on("renumbered", () => {

@@ -1,6 +1,6 @@
 // Beside the current segment: fuzzy matches, glossary terms and the concordance.
 
-import { call, get, post } from "./api.js";
+import { call, post } from "./api.js";
 import { ask } from "./dialogs.js";
 import { $, button, make, marked, tagged } from "./dom.js";
 import * as grid from "./grid.js";
@@ -22,11 +22,11 @@ export function refresh() {
   [matches, terms, selected] = [[], [], {}];
   $("matches").replaceChildren();
   $("terms").replaceChildren();
-  const number = grid.current;
+  arriving = Promise.resolve();
+  if (!grid.current) return;
   const request = store
-    .settled()
-    .then(() => (request === arriving && number ? get(`/api/segments/${number}/references`) : null))
-    .then((answer) => request === arriving && answer && draw(answer));
+    .getAfterEdits(`/api/segments/${grid.current}/references`, () => request === arriving)
+    .then((answer) => request === arriving && draw(answer));
   arriving = request;
 }
 

@@ -10,7 +10,10 @@ const TYPING_PAUSE_MS = 300;
 const POLL_MS = { idle: 1500, busy: 300 };
 
 export const rows = new Map(); // by number
-/** By number: `{file, source, version}`, with any of `text, note, confirm, only_here, conflict`. */
+/**
+ * By number: `{file, source, version}`, with any of
+ * `text, note, confirm, only_here, ticket, conflict`.
+ */
 export const edits = new Map();
 /** What this tab can take back: `{revision, number}`, the latest last. */
 export const undoable = [];
@@ -32,8 +35,13 @@ function inTurn(task) {
   return turn;
 }
 
-/** Resolves when the edits sent so far have had their answers. */
-export const settled = () => lastSave;
+/** Get what must reflect the edits sent so far, or null if it is no longer wanted by then. */
+export function getAfterEdits(path, isWanted) {
+  const later = () => lastSave.then(() => (isWanted() ? get(path) : null));
+  const [only, ...others] = edits.values();
+  // The server holds the answer until it has saved the edit with this ticket.
+  return only?.ticket && !others.length ? get(path, { after: only.ticket }).catch(later) : later();
+}
 
 export const textOf = (number) => edits.get(number)?.text ?? rows.get(number).target;
 
@@ -71,10 +79,16 @@ function keep(number, entry) {
   else localStorage.removeItem(storagePrefix() + number);
 }
 
-/** Save the edits, and catch up with the server. */
-export function sync() {
+/** Save the edits. If that fails, the sync that follows every edit tries again and reports it. */
+export function save() {
   const saving = inTurn(saveEdits);
   lastSave = lastTurn;
+  return saving;
+}
+
+/** Save the edits, and catch up with the server. */
+export function sync() {
+  const saving = save();
   return inTurn(async () => {
     clearTimeout(pollTimer);
     try {

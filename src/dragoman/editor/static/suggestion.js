@@ -27,11 +27,8 @@ export function refresh() {
   hint(model === "ready" ? "" : (WITHOUT_MODEL[model] ?? model_error));
   $("use-suggestion").hidden = model !== "ready";
   if (model !== "ready" || !grid.current) return;
-  const number = grid.current;
-  // After the last confirmation has arrived, so that the suggestion reflects it.
   const request = store
-    .settled()
-    .then(() => (request === arriving ? get(`/api/segments/${number}/suggestion`) : null))
+    .getAfterEdits(`/api/segments/${grid.current}/suggestion`, () => request === arriving)
     .then(
       (answer) => request === arriving && draw(answer),
       (error) => request === arriving && hint(error.message),
