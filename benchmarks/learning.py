@@ -10,9 +10,11 @@ import argparse
 import tempfile
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from measure import DATA, DRAGOMAN, median_run
+from memory import hansard_pairs
 
 import dragoman
 from dragoman.core.input import read_lines
@@ -21,6 +23,7 @@ from dragoman.translator.learning.features import WEIGHTS
 from dragoman.tune.tuner import tune
 
 FOLDERS = {"Hansard": DATA / "hansard/eval", "Multi30k": DATA / "multi30k"}
+BATCH = 200  # sentences
 # These see to it that a correction is adopted, which BLEU against free references does not reward.
 NOT_FITTED = ["lesson_kinship", "lesson_unknown"]
 
@@ -63,6 +66,25 @@ def time_commands(model, file):
     print(f"  learning one pair, with its report: {median_run(*learn)}")
 
 
+def time_batches(model, pairs):
+    """A file of lessons with its report; then a batch of other sentences, with more and more."""
+    learner, half = dragoman.load(model, lessons=None), len(pairs) // 2
+    seconds = timed(learner.learn_all, pairs[:half])[1]
+    print(f"Learning {half:,} pairs, with a report: {half / seconds:.0f} a second")
+    sources = [source for source, _ in pairs[half:][:BATCH]]
+    more = (
+        (french, english) for english, french in hansard_pairs("Training") if french and english
+    )
+    for count in (0, 10_000, 80_000):
+        learner.notebook.add(islice(more, count))
+        indexing = timed(learner.translate, sources[0])[1]
+        first, again = (1000 * timed(learner.translate, sources)[1] / BATCH for _ in range(2))
+        print(
+            f"  {len(learner.lessons):,} lessons: {indexing:.1f} s to index the new; "
+            f"{first:.1f} ms a sentence, or {again:.1f} ms once its lessons are aligned"
+        )
+
+
 def fit(model, pairs):
     """What is learnt does not depend on these weights, so each sentence's decoder is made once."""
     learner, tasks, references = dragoman.load(model, lessons=None), [], []
@@ -98,6 +120,7 @@ def main():
             file = Path(scratch, f"{name}.jsonl")
             simulate(arguments.model, name, read_pairs(folder, "test"), file)
             time_commands(arguments.model, file)
+    time_batches(arguments.model, read_pairs(FOLDERS["Hansard"], "dev"))
 
 
 if __name__ == "__main__":
