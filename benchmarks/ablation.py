@@ -19,13 +19,14 @@ from dragoman.rules.build import Extraction
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import training_pairs
+from dragoman.translator.held_out import hold_out
 from dragoman.translator.material import prepare
 from dragoman.translator.models import estimate
 from dragoman.translator.recipe import Recipe
 from dragoman.translator.sentences import Preparer
 from dragoman.translator.stages import Stages
 from dragoman.translator.texts import Texts
-from dragoman.translator.tuning import Objective, hold_out, tuned
+from dragoman.translator.tuning import Objective, tuned
 from dragoman.translator.unknown_words import StandIns
 
 MULTI30K = [DATA / "multi30k" / name for name in ("train.en", "train.de", "dev.en", "dev.de")]

@@ -98,7 +98,7 @@ def test_gzip_and_other_encodings(texts):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("a\n", "1 lines, but target has 400"), ("", "0 lines"), ("a\rb\r", "CR alone")],
+    [("a\n", "1 line, but target has 400"), ("", "0 lines"), ("a\rb\r", "CR alone")],
 )
 def test_unusable_text_leaves_no_output(source, message):
     write("source", source)

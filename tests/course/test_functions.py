@@ -202,7 +202,7 @@ def test_bad_input_is_explained(tmp_path, english):
     folder_of(tmp_path, a_e="one\ntwo\n", a_f="un\n")
     (empty := tmp_path / "empty").mkdir()
     for message, call in {
-        "has 2 lines but .* has 1": lambda: align_ibm1(tmp_path, 5, 1, None),
+        "2 lines, but .* has 1": lambda: align_ibm1(tmp_path, 5, 1, None),
         "num_sentences is 0": lambda: align_ibm1(tmp_path, 0, 1, None),
         "no file ends in .e": lambda: lm_train(empty, "e", None),
         "cannot read": lambda: lm_train(tmp_path / "absent", "e", None),

@@ -65,7 +65,7 @@ def test_quoted_speech_keeps_its_marks(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"one": FRENCH, "two": "a\n"}, "one has 2 lines but .*two has 1"),
+        ({"one": FRENCH, "two": "a\n"}, "one: 2 lines, but .*two has 1"),
         ({"a.tsv": ""}, "empty"),
         ({"a.csv": "un,one\n"}, "line 1: no tab"),
         ({"a.tsv": TSV + "seul\n"}, "line 3: expected one tab"),

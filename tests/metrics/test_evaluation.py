@@ -149,6 +149,6 @@ def test_command_ends_lines_only_at_line_feeds(cli, save):
 
 def test_command_names_a_short_empty_or_missing_file(cli, save):
     command = ["evaluate", save("good", ["a", "b"]), "-r"]
-    assert "short: 1 lines, but" in cli(*command, save("short", ["a"]), status=1).stderr
+    assert "short: 1 line, but" in cli(*command, save("short", ["a"]), status=1).stderr
     assert "empty: there is no text" in cli(*command, save("empty", []), status=1).stderr
     assert "absent: cannot read" in cli(*command, "absent", status=1).stderr

@@ -260,7 +260,7 @@ def test_files_read_the_same_in_small_batches(tmp_path, monkeypatch):
     for module in (parallel, pair_files, parallel_text):
         monkeypatch.setattr(module, "PAIRS_PER_BATCH", 3)
     assert (read("pairs.tsv"), read("one", "two")) == expected
-    with pytest.raises(DragomanError, match=r"two has 3 lines but .*longer has 9"):
+    with pytest.raises(DragomanError, match=r"two: 3 lines, but .*longer has 9"):
         read("two", "longer")
 
 

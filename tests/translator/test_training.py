@@ -8,7 +8,7 @@ import pytest
 import dragoman
 from dragoman import DragomanError
 from dragoman.text.reading import corpus_from_lines
-from dragoman.translator import tuning
+from dragoman.translator.held_out import hold_out
 from dragoman.translator.tuning import Objective
 
 LANGUAGES = ["--source", "fr", "--target", "en"]
@@ -69,7 +69,7 @@ def test_tuning_on_a_slice_is_the_same_at_any_thread_count(joined, cli, tmp_path
 def test_the_slice_has_no_source_that_stays_in_training(joined):
     texts = dragoman.train(joined[:1], "fr", "en").texts
     sources = [source for source, _ in joined + joined[::2]]
-    held = tuning.hold_out(texts.source_corpus(corpus_from_lines(sources)))
+    held = hold_out(texts.source_corpus(corpus_from_lines(sources)))
     assert held.sum() >= tuning.FEWEST_DEV_PAIRS
     assert all(sources.count(sources[pair]) == 1 for pair in held.nonzero()[0])
 
@@ -122,6 +122,7 @@ def test_what_is_skipped_is_reported_once(caplog):
         ([], {}, "no usable pair"),
         ([("a", " ")], {}, "no usable pair"),
         ([], {"model": "x"}, "no model"),
+        ([("a", "b")], {"dev": [("a", "b")], "tune": False}, "drop --dev or --no-tune"),
     ],
 )
 def test_hopeless_training_is_refused(pairs, options, message):

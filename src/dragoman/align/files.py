@@ -18,6 +18,7 @@ from dragoman.core.paths import StrPath
 from dragoman.core.scratch import IN_MEMORY, Scratch
 from dragoman.core.threads import parallel_map
 from dragoman.core.types import Longs, Singles
+from dragoman.formats.aligned import unequal_lengths
 from dragoman.formats.pairs import TAB, separator_of, split_pair
 from dragoman.formats.terms import read_pair_list
 from dragoman.text.corpus import Corpus
@@ -25,7 +26,7 @@ from dragoman.text.reading import CorpusBuilder, corpus_from_lines, join_parts, 
 
 _LINES_PER_BATCH = 100_000
 _LEAST_LISTED_COUNT = 0.5
-_NO_SEPARATOR = "no tab or ' ||| ' between source and target; put one there"
+_NO_SEPARATOR = "no tab or ' ||| ' between source and target; put one there, or give two files"
 
 log = logging.getLogger(__name__)
 
@@ -99,12 +100,8 @@ def _parallel_batches(
                 for start, blocks in zip(surplus, files)
             ]
             if lengths[0].any() or lengths[1].any():
-                raise DragomanError(
-                    f"{pairs_read + len(lengths[0]):,} lines, but {target} has "
-                    f"{pairs_read + len(lengths[1]):,}; "
-                    "give each sentence and its translation the same line number",
-                    source,
-                )
+                totals = [pairs_read + len(side) for side in lengths]
+                raise unequal_lengths(source, totals[0], target, totals[1])
         if pairs == 0:
             return
         yield sides[0].part(0, pairs), sides[1].part(0, pairs)

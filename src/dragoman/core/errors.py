@@ -25,3 +25,9 @@ class DragomanError(Exception):
         if self.line is not None:
             place.append(f"line {self.line}")
         return f"{', '.join(place)}: {self.message}" if place else self.message
+
+
+def unreadable(
+    error: OSError, path: str | PathLike[str], remedy: str = "check the path"
+) -> DragomanError:
+    return DragomanError(f"cannot read: {error.strerror}; {remedy}", path)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.output import naming_failures
 from dragoman.core.storage import Format
 
@@ -58,9 +58,7 @@ class EventLog:
                 self._rewind()
             return
         except OSError as error:
-            raise DragomanError(
-                f"cannot read: {error.strerror}; check the path", self.path
-            ) from None
+            raise unreadable(error, self.path) from None
         for line in lines:
             self._read_line(line, apply)
         self._state = state

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.paths import StrPath, is_gzipped
 
 MAX_LINE_CHARACTERS = 1 << 24
@@ -116,7 +116,7 @@ def read_chunks(path: StrPath) -> Iterator[bytes]:
             f"not a whole gzip file ({error}); copy it again, or drop .gz from its name", path
         ) from None
     except OSError as error:
-        raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
+        raise unreadable(error, path) from None
 
 
 def check_expansion(packed_bytes: int, unpacked_bytes: int, path: StrPath) -> None:

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dragoman.core.checksums import SummingWriter, is_intact
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.mappings import releasable, release
 from dragoman.core.output import atomic_file
 from dragoman.core.paths import StrPath
@@ -150,7 +150,7 @@ def load_arrays(path: StrPath, format: Format, *, read_only: bool = False) -> St
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
             intact = is_intact(file)
     except OSError as error:
-        raise DragomanError(f"cannot read: {error.strerror}; check the path", path) from None
+        raise unreadable(error, path) from None
     start = _PREAMBLE_BYTES + int.from_bytes(mapped[len(MAGIC) : _PREAMBLE_BYTES], "little")
     try:
         header = json.loads(mapped[_PREAMBLE_BYTES : min(start, len(mapped))])

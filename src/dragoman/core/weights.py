@@ -1,7 +1,7 @@
 """A named vector of feature weights, shared by decoders and tuners."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -37,6 +37,10 @@ class Weights(Mapping[str, float]):
     @property
     def vector(self) -> Floats:
         return np.array(list(self._values.values()), np.float64)
+
+    def require_names(self, names: Iterable[str]) -> None:
+        if list(self) != (names := list(names)):
+            raise DragomanError(f"the model needs these weights, in order: {', '.join(names)}")
 
     def with_vector(self, vector: Floats) -> "Weights":
         """The same names with other values."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.input import read_lines
 from dragoman.core.output import atomic_file
 from dragoman.core.paths import StrPath
@@ -24,7 +24,7 @@ def entries(folder: StrPath) -> dict[str, Path]:
     try:
         paths = sorted(Path(folder).iterdir(), key=lambda path: path.name)
     except OSError as error:
-        raise DragomanError(f"cannot read: {error.strerror}; give a folder", folder) from None
+        raise unreadable(error, folder, "give a folder") from None
     found: dict[str, Path] = {}
     for path in paths:
         name = path.name.lower().removesuffix(".gz")

@@ -9,6 +9,8 @@ from html import escape
 from itertools import cycle
 from typing import NamedTuple
 
+from dragoman.core.display import text_table
+
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
        max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
@@ -38,13 +40,7 @@ class Table:
     labels: int = 1  # how many columns hold words, and not numbers
 
     def __str__(self) -> str:
-        rows = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        pads = [str.ljust] * self.labels + [str.rjust] * len(widths)
-        return "\n".join(
-            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths)).rstrip()
-            for row in rows
-        )
+        return text_table([self.header, *self.rows], self.labels)
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[str]) -> str:

@@ -91,9 +91,7 @@ class Decoder:
     search: Search = Search()
 
     def __post_init__(self) -> None:
-        names = feature_names(self.table, self.readers)
-        if list(self.weights) != names:
-            raise DragomanError(f"the model needs these weights, in order: {', '.join(names)}")
+        self.weights.require_names(feature_names(self.table, self.readers))
         if self.search.exact:
             self.require_phrases("search exactly")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from dragoman.core.errors import DragomanError
+from dragoman.core.paths import StrPath
 
 Item = TypeVar("Item")
 
@@ -18,9 +19,13 @@ def same_length(
         raise DragomanError("there is no text; give one sentence on each line", shortest)
     for path, items in files.items():
         if any(map(has_text, items[count:])):
-            raise DragomanError(
-                f"{count} lines, but {path} has {len(items)}; "
-                "every file needs one line for each sentence, in the same order",
-                shortest,
-            )
+            raise unequal_lengths(shortest, count, path, len(items))
     return {path: items[:count] for path, items in files.items()}
+
+
+def unequal_lengths(path: StrPath, lines: int, other: StrPath, other_lines: int) -> DragomanError:
+    return DragomanError(
+        f"{lines:,} line{'' if lines == 1 else 's'}, but {other} has {other_lines:,}; "
+        "every file needs one line for each sentence, in the same order",
+        path,
+    )

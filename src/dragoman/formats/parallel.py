@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.input import read_lines
 from dragoman.core.paths import StrPath
+from dragoman.formats.aligned import unequal_lengths
 from dragoman.formats.bilingual.files import kind_of, open_bilingual
 from dragoman.formats.language_codes import primary_code
 from dragoman.formats.pair_files import read_pair_batches
@@ -92,10 +93,7 @@ def _side_by_side(paths: Sequence[StrPath], *sides: Iterator[str]) -> Iterator[B
             rests = (chain(some[pairs:], side) for some, side in zip(lines, sides))
             totals = [first + pairs + _filled_length(rest) for rest in rests]
             if totals[0] != totals[1]:
-                raise DragomanError(
-                    f"{paths[0]} has {totals[0]:,} lines but {paths[1]} has {totals[1]:,}; "
-                    "line N of one must translate line N of the other"
-                )
+                raise unequal_lengths(paths[0], totals[0], paths[1], totals[1])
         yield Batch(lines[0][:pairs], lines[1][:pairs], {}, paths[0], first)
         if pairs < PAIRS_PER_BATCH:
             return
@@ -121,7 +119,7 @@ def _texts_in_folder(
     try:
         files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
-        raise DragomanError(f"cannot read: {error.strerror}; check the path", folder) from None
+        raise unreadable(error, folder) from None
     memories = list(filter(_holds_units, files))
     paired, others = _pair_by_name([path for path in files if not _holds_units(path)], languages)
     if not (paired or memories):

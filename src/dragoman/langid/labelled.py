@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dragoman.core.errors import DragomanError
+from dragoman.core.errors import DragomanError, unreadable
 from dragoman.core.input import read_lines
 from dragoman.core.paths import StrPath
 from dragoman.formats.language_codes import primary_code
@@ -13,9 +13,7 @@ def read_labelled(folder: StrPath, encoding: str = "utf-8") -> dict[str, list[st
     try:
         paths = sorted(Path(folder).iterdir())
     except OSError as error:
-        raise DragomanError(
-            f"cannot read: {error.strerror}; give a folder with files such as fr.txt", folder
-        ) from None
+        raise unreadable(error, folder, "give a folder with files such as fr.txt") from None
     texts: dict[str, list[str]] = {}
     for path in paths:
         if path.name.lower().endswith((".txt", ".txt.gz")) and not path.name.startswith("."):

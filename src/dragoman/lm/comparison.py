@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from dragoman.core.display import html_table
+from dragoman.core.display import html_table, text_table
 from dragoman.core.errors import DragomanError
 from dragoman.core.figures import save_figure
 from dragoman.core.paths import StrPath
@@ -102,12 +102,7 @@ class Comparison:
         return rows
 
     def _table(self, title: str, measure: Callable[[Perplexity], float]) -> str:
-        rows = self._cells(title, measure)
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        )
+        return text_table(self._cells(title, measure))
 
     def _rows(self) -> list[list[Trial]]:
         rows: dict[tuple[str, float | None], list[Trial]] = {}

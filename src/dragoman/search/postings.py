@@ -9,8 +9,8 @@ from dragoman.core.errors import DragomanError
 from dragoman.core.ragged import are_offsets, are_within, offsets_from
 from dragoman.core.types import Flags, Ids, Longs
 from dragoman.text.corpus import Corpus
-from dragoman.text.ngrams import MAX_TOKENS
 
+MAX_TOKENS = (1 << 31) - 1  # positions are int32
 WINDOW = 8
 
 

@@ -7,8 +7,6 @@ import numpy as np
 
 from dragoman.core.types import Array, Ids
 
-MAX_TOKENS = (1 << 31) - 1  # of a text whose positions are int32
-
 
 class Level(NamedTuple):
     """The distinct n-grams of one length, sorted by their word ids.

@@ -10,11 +10,11 @@ from dragoman.core.workers import Needs, Workers, require_disk
 from dragoman.lm.estimation import estimation_needs
 from dragoman.rules.buckets import plan_buckets
 from dragoman.text.corpus import Corpus
+from dragoman.translator.held_out import MOST_TUNING_TOKENS
 from dragoman.translator.material import LINKS
 from dragoman.translator.recipe import Recipe
 from dragoman.translator.stages import Stages
 from dragoman.translator.storage import RULES
-from dragoman.translator.tuning import MOST_TUNING_TOKENS
 
 _BYTES_PER_WORD, _BYTES_PER_PAIR = 250, 40
 _TUNING_BYTES, _PAIRS_FOR_FULL_TUNING = 250 << 20, 40_000  # the held-out slice stops growing there

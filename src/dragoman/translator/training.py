@@ -27,6 +27,7 @@ from dragoman.neural.recipe import NeuralRecipe
 from dragoman.text.corpus import Corpus
 from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.cleaning import training_pairs
+from dragoman.translator.held_out import MOST_TUNING_TOKENS, hold_out
 from dragoman.translator.learning.lessons import FILE_NAME
 from dragoman.translator.material import Material, prepare
 from dragoman.translator.models import estimate
@@ -37,15 +38,7 @@ from dragoman.translator.stages import STAGE_FORMAT, Stages
 from dragoman.translator.storage import check_destination, save_model
 from dragoman.translator.texts import Texts
 from dragoman.translator.translator import Translator, check_lessons
-from dragoman.translator.tuning import (
-    FEWEST_DEV_PAIRS,
-    MOST_TUNING_TOKENS,
-    Objective,
-    Tuned,
-    dev_set,
-    hold_out,
-    tuned,
-)
+from dragoman.translator.tuning import FEWEST_DEV_PAIRS, Objective, Tuned, dev_set, tuned
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +102,8 @@ def train(
     if max_minutes is not None:
         raise DragomanError("only a neural model takes a time limit; add --model neural")
     objective = Objective() if tune is True else tune or None
+    if objective is None and dev is not None:
+        raise DragomanError("dev text is only for tuning; drop --dev or --no-tune")
     texts = Texts(source, target, tokenized)
     if output is not None:
         check_destination(output)

@@ -1,21 +1,16 @@
-"""Fitting a translator's weights to dev text, given or held out from the training text."""
+"""Fitting a translator's weights to dev text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from dragoman.consensus.decision import Decision
 from dragoman.core.errors import DragomanError
-from dragoman.core.types import Flags
 from dragoman.core.weights import Weights
 from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.forest.forest import Forest
 from dragoman.formats.parallel_text import ParallelText
-from dragoman.text.corpus import Corpus
-from dragoman.text.duplicates import sentence_keys
 from dragoman.translator.decisions import MOST_SENTENCES, tuned_decision
 from dragoman.translator.sentences import Preparer
 from dragoman.translator.texts import Texts
@@ -23,10 +18,6 @@ from dragoman.translator.unknown_words import StandIns
 from dragoman.tune.tuner import ROUNDS, check_objective, tune
 
 FEWEST_DEV_PAIRS = 200  # with fewer, tuned weights are worse than the defaults as often as not
-MOST_TUNING_TOKENS = 3_000_000  # in the model that is tuned on a held-out slice
-_HELD_OUT_PAIRS = 2_000
-_HELD_OUT_SHARE = 0.05
-_HELD_OUT_RUNS = 10
 _TUNING_BEAM = 60
 
 
@@ -95,19 +86,3 @@ def tuned(
     references = references[: len(latest)]
     decision = tuned_decision(decision, latest, weights, references, objective.metric, threads)
     return Tuned(weights, decision)
-
-
-def hold_out(source: Corpus) -> Flags:
-    """Which pairs to tune on, if there are enough whose source occurs nowhere else.
-
-    They come in runs, because a neighbouring sentence left in the training text would flatter
-    long phrases.
-    """
-    _, kinds, counts = np.unique(sentence_keys(source), return_inverse=True, return_counts=True)
-    eligible = np.flatnonzero(counts[kinds] == 1)
-    wanted = min(_HELD_OUT_PAIRS, int(_HELD_OUT_SHARE * len(source)), len(eligible))
-    held = np.zeros(len(source), np.bool_)
-    if wanted >= FEWEST_DEV_PAIRS:
-        for part in np.array_split(eligible, _HELD_OUT_RUNS):
-            held[part[len(part) - wanted // _HELD_OUT_RUNS :]] = True
-    return held

@@ -60,11 +60,9 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         check_settings(len(self.members), self.order, self.rounds)
-        names = feature_names(len(self.members), self.order)
-        if list(self.weights) != pool_names(len(self.members), self.order) or any(
-            list(member.weights) != names for member in self.members
-        ):
-            raise DragomanError("the weights do not suit the ensemble's members and order")
+        self.weights.require_names(pool_names(len(self.members), self.order))
+        for member in self.members:
+            member.weights.require_names(feature_names(len(self.members), self.order))
 
     def with_search(self, **changes: Any) -> "Ensemble":
         if changes.get("exact"):

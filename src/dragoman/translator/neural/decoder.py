@@ -60,7 +60,7 @@ class NeuralDecoder:
     beam: int = 4
 
     def __post_init__(self) -> None:
-        check_names(self.weights, DEFAULT_WEIGHTS)
+        self.weights.require_names(DEFAULT_WEIGHTS)
         if not (isinstance(self.beam, int) and 1 <= self.beam <= MAX_BEAM):
             raise DragomanError(
                 f"a neural model cannot keep {self.beam!r} hypotheses; choose from 1 to {MAX_BEAM}"
@@ -109,11 +109,6 @@ class NeuralDecoder:
             ranks = range(min(map(len, found), default=1))
             outputs = [_joined([each[rank] for each in found], starts) for rank in ranks]
             yield _Beam(outputs, len(source.words), self.weights)
-
-
-def check_names(weights: Weights, expected: Weights) -> None:
-    if list(weights) != list(expected):
-        raise DragomanError(f"the model needs these weights, in order: {', '.join(expected)}")
 
 
 def _features(output: Output) -> dict[str, float]:

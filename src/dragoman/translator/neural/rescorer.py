@@ -14,7 +14,7 @@ from dragoman.decode.decoder import Decoder
 from dragoman.decode.options import Source
 from dragoman.decode.results import Best, Phrase, Space
 from dragoman.forest.forest import Derivation, Forest
-from dragoman.translator.neural.decoder import NEURAL, WORDS, NeuralDecoder, check_names
+from dragoman.translator.neural.decoder import NEURAL, WORDS, NeuralDecoder
 
 MODEL = "model"  # the decoder's own score, less that of its first choice
 DEFAULT_WEIGHTS = Weights({MODEL: 1.0, NEURAL: 0.5, WORDS: 0.0})
@@ -42,7 +42,7 @@ class Rescorer:
     candidates: int = CANDIDATES
 
     def __post_init__(self) -> None:
-        check_names(self.weights, DEFAULT_WEIGHTS)
+        self.weights.require_names(DEFAULT_WEIGHTS)
         if not (isinstance(self.candidates, int) and 2 <= self.candidates <= MAX_CANDIDATES):
             raise DragomanError(
                 f"cannot rescore {self.candidates!r} candidates; give 2 to {MAX_CANDIDATES:,}"
