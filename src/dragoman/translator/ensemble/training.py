@@ -47,8 +47,8 @@ def train_ensemble(
     members = load_matching(given)
     if any(isinstance(member.decoder, NeuralDecoder) for member in members):
         raise DragomanError("a neural model cannot join an ensemble; use: dragoman rescore")
-    scaled = [(only_decoder(m.decoder, "join an ensemble"), m.decision.scale) for m in members]
-    translator = Translator(members[0].texts, untuned(scaled, order, rounds))
+    decoders = [only_decoder(member.decoder, "join an ensemble") for member in members]
+    translator = Translator(members[0].texts, untuned(decoders, order, rounds))
     return tuned_and_saved(translator, dev, tune, output, encoding, threads)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
@@ -30,12 +32,13 @@ _AGREEMENT_IN_SEARCH, _AGREEMENT_IN_POOL, _CLASSES_IN_POOL = 4.0, 8.0, 0.8
 _MODEL_IN_POOL = 0.5
 _USUAL_POSTERIOR = 0.45  # a word that is surer than this is worth adding
 _USUAL_CLASS_SURPLUS = 1.0  # a word that may be left out is likelier than the average by this
+_LEAST_MODEL_WEIGHT = 0.01
 _MOST_DECODINGS = 3
 
 
-def untuned(models: Sequence[tuple[Decoder, float]], order: int, rounds: int) -> Ensemble:
-    """From each member's decoder and posterior scale. All have an equal say."""
-    count = len(models)
+def untuned(decoders: Sequence[Decoder], order: int, rounds: int) -> Ensemble:
+    """All the members have an equal say."""
+    count = len(decoders)
     agreements = [name for member in range(count) for name in names_of(member, order)[:order]]
 
     def shared(weight: float, names: list[str]) -> dict[str, float]:
@@ -48,10 +51,15 @@ def untuned(models: Sequence[tuple[Decoder, float]], order: int, rounds: int) ->
     in_search = Weights(agreeing(feature_names(count, order), _AGREEMENT_IN_SEARCH))
     in_pool = agreeing(pool_names(count, order), _AGREEMENT_IN_POOL)
     in_pool |= shared(_CLASSES_IN_POOL, class_names(count)) | {MODEL: _MODEL_IN_POOL}
-    having_classes = sum(CLASS_LM in decoder.readers for decoder, _ in models) / count
+    having_classes = sum(CLASS_LM in decoder.readers for decoder in decoders) / count
     in_pool[WORDS] -= _USUAL_CLASS_SURPLUS * _CLASSES_IN_POOL * having_classes
-    members = tuple(Member(*model, in_search) for model in models)
+    members = tuple(Member(decoder, _scale(decoder), in_search) for decoder in decoders)
     return Ensemble(members, Weights(in_pool), order, rounds)
+
+
+def _scale(decoder: Decoder) -> float:
+    """One that makes the language models' weights sum to one, so that all are equally sure."""
+    return 1 / max(float(np.abs(decoder.models.weights).sum()), _LEAST_MODEL_WEIGHT)
 
 
 def tuned_ensemble(
