@@ -9,7 +9,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.text.reading import corpus_from_lines
 from dragoman.translator.held_out import hold_out
-from dragoman.translator.tuning import Objective
+from dragoman.translator.tuning import FEWEST_DEV_PAIRS, Objective
 
 LANGUAGES = ["--source", "fr", "--target", "en"]
 
@@ -70,7 +70,7 @@ def test_the_slice_has_no_source_that_stays_in_training(joined):
     texts = dragoman.train(joined[:1], "fr", "en").texts
     sources = [source for source, _ in joined + joined[::2]]
     held = hold_out(texts.source_corpus(corpus_from_lines(sources)))
-    assert held.sum() >= tuning.FEWEST_DEV_PAIRS
+    assert held.sum() >= FEWEST_DEV_PAIRS
     assert all(sources.count(sources[pair]) == 1 for pair in held.nonzero()[0])
 
 
