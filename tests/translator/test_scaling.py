@@ -22,7 +22,7 @@ from dragoman.rules.phrases import Nodes, build_trie
 from dragoman.text import corpus
 from dragoman.text.corpus import Corpus
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.translator import spreading, training, tuning
+from dragoman.translator import held_out, spreading, training
 
 
 def contents(folder):
@@ -46,7 +46,7 @@ def small_pieces(monkeypatch):
 
 @pytest.fixture
 def tuned_on_a_slice(monkeypatch):
-    monkeypatch.setattr(tuning, "FEWEST_DEV_PAIRS", 10)
+    monkeypatch.setattr(held_out, "FEWEST_DEV_PAIRS", 10)
 
 
 class Interruption(Exception):  # noqa: N818
