@@ -96,9 +96,8 @@ class Ensemble:
             part, results = sources[slice(*shard)], []
             for source, *turns in zip(part, *(member.alone(part) for member in self.members)):
                 agreement = self.agreement(turns)
-                for number in range(self.rounds):
-                    agreement = self.agreement(turns) if number else agreement
-                    turns = [member.advised(source, agreement) for member in self.members]
+                if self.rounds:
+                    turns, agreement = self.deliberate(source, agreement)
                 results.append(read(turns, agreement))
             return results
 
@@ -106,6 +105,14 @@ class Ensemble:
             offsets_from([len(source.words) + 1 for source in sources]), _WORDS_PER_SHARD
         )
         return chain.from_iterable(parallel_map(decode_shard, ranges, threads))
+
+    def deliberate(self, source: Source, agreement: Agreement) -> tuple[list[Turn], Agreement]:
+        """The rounds, of which there must be one, from what the members thought alone."""
+        turns = [member.advised(source, agreement) for member in self.members]
+        for _ in range(1, self.rounds):
+            agreement = self.agreement(turns)
+            turns = [member.advised(source, agreement) for member in self.members]
+        return turns, agreement
 
     def agreement(self, turns: Sequence[Turn]) -> Agreement:
         return Agreement.gather([turn.opinion() for turn in turns], self.order)

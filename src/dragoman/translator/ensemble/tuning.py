@@ -1,7 +1,7 @@
 """Fitting an ensemble's weights on dev text: one member at a time, then the final choice."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -33,7 +33,8 @@ _MODEL_IN_POOL = 0.5
 _USUAL_POSTERIOR = 0.45  # a word that is surer than this is worth adding
 _USUAL_CLASS_SURPLUS = 1.0  # a word that may be left out is likelier than the average by this
 _LEAST_MODEL_WEIGHT = 0.01
-_MOST_DECODINGS = 3
+
+_Sentence = tuple[Source, Agreement]  # with what the members make of it alone
 
 
 def untuned(decoders: Sequence[Decoder], order: int, rounds: int) -> Ensemble:
@@ -75,51 +76,36 @@ def tuned_ensemble(
             f"the dev text has {len(sources)} usable pairs; give at least {FEWEST_DEV_PAIRS}"
         )
 
-    def fit(
-        decode: Callable[[Weights], Iterable[Forest]], start: Weights, fixed: list[str], most: int
-    ) -> Weights:
+    def fit(lists: list[Forest], start: Weights, fixed: Collection[str] = ()) -> Weights:
+        """On the same lists throughout: searching again would double the time, and gain nothing."""
         return tune(
-            decode,
-            references,
-            start,
-            method=objective.method,
-            metric=objective.metric,
-            rounds=most,
-            fixed=fixed,
-            threads=threads,
+            lambda _: lists, references, start, **asdict(objective), fixed=fixed, threads=threads
         ).weights
 
-    members = list(ensemble.members)
-    if ensemble.rounds:
-        with stage("Translating alone"):
-            alone = replace(ensemble, rounds=0)
-            agreements = list(alone.confer(sources, lambda _, agreement: agreement, threads))
-        for number, member in enumerate(members):
-            decode = partial(_advised_lists, member, list(zip(sources, agreements)), threads)
-            start = Weights({MODEL: 1.0, **member.weights})
-            weights = fit(decode, start, [MODEL], min(objective.rounds, _MOST_DECODINGS))
-            members[number] = _with_weights(member, weights)
+    if not ensemble.rounds:
+        with stage("Translating"):
+            pools = [space.forest for space in ensemble.lattices(sources, threads)]
+        return replace(ensemble, weights=fit(pools, ensemble.weights))
+    with stage("Translating alone"):
+        agreements = replace(ensemble, rounds=0).confer(sources, lambda _, found: found, threads)
+        sentences = list(zip(sources, agreements))
+    members = []
+    for number, member in enumerate(ensemble.members, 1):
+        with stage(f"Translating with member {number}"):
+            lists = list(parallel_map(partial(_advised_list, member), sentences, threads))
+        weights = fit(lists, Weights({MODEL: 1.0, **member.weights}), [MODEL])
+        members.append(replace(member, weights=member.weights.with_vector(weights.vector[1:])))
     ensemble = replace(ensemble, members=tuple(members))
     with stage("Translating together"):
-        pools = [space.forest for space in ensemble.lattices(sources, threads)]
-    return replace(ensemble, weights=fit(lambda _: pools, ensemble.weights, [], objective.rounds))
+        pools = list(parallel_map(partial(_pool, ensemble), sentences, threads))
+    return replace(ensemble, weights=fit(pools, ensemble.weights))
 
 
-def _with_weights(member: Member, weights: Weights) -> Member:
-    return replace(member, weights=member.weights.with_vector(weights.vector[1:]))
-
-
-def _advised_lists(
-    member: Member,
-    sentences: Sequence[tuple[Source, Agreement]],
-    threads: int | None,
-    weights: Weights,
-) -> Iterator[Forest]:
+def _advised_list(member: Member, sentence: _Sentence) -> Forest:
     """The member's best translations, with a column for each feature that its search adds up."""
-    member = _with_weights(member, weights)
+    _, text, own_scores = member.advised(*sentence).listed(CANDIDATES)
+    return flat_forest(text, [own_scores, sentence[1].features(text)])
 
-    def listed(sentence: tuple[Source, Agreement]) -> Forest:
-        _, text, own_scores = member.advised(*sentence).listed(CANDIDATES)
-        return flat_forest(text, [own_scores, sentence[1].features(text)])
 
-    return parallel_map(listed, sentences, threads)
+def _pool(ensemble: Ensemble, sentence: _Sentence) -> Forest:
+    return ensemble.pool(*ensemble.deliberate(*sentence)).forest
