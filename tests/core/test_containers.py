@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import MISSING, find, new_table, set_default
 from dragoman.core.heap import pop, push
+from dragoman.core.keys import best_first
 from dragoman.core.ragged import offsets_from, shards
 
 
@@ -50,3 +51,9 @@ def test_shards_hold_every_row_once(lengths, size):
     ranges = shards(offsets_from(lengths), size)
     assert [row for start, stop in ranges for row in range(start, stop)] == [*range(len(lengths))]
     assert all(sum(lengths[start : stop - 1]) < size + 9 for start, stop in ranges)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.floats(width=32, allow_nan=False))))
+def test_best_first_is_a_stable_sort_by_group_and_falling_score(rows):
+    groups, scores = np.array([row[0] for row in rows]), np.float32([row[1] for row in rows])
+    assert best_first(groups, scores).tolist() == np.lexsort((-scores, groups)).tolist()

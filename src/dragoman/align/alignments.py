@@ -44,7 +44,7 @@ class Alignments:
         cls, path: StrPath, *, one_based: bool = False, encoding: str = "utf-8"
     ) -> "Alignments":
         """Every link of a file, sure or possible."""
-        return cls.read_gold(path, one_based=one_based, encoding=encoding)[1]
+        return cls(*read_links(path, one_based, encoding)[:2])
 
     @classmethod
     def read_gold(
@@ -53,7 +53,7 @@ class Alignments:
         """The sure links (`i-j`), then those and the possible ones (`i?j` or `ipj`)."""
         links, offsets, sure = read_links(path, one_based, encoding)
         everything = cls(links, offsets)
-        return everything.keep(sure), everything
+        return everything if sure.all() else everything.keep(sure), everything
 
     @classmethod
     def concatenate(cls, parts: Iterable["Alignments"]) -> "Alignments":

@@ -177,12 +177,12 @@ def _keep_counted(
     index: CellIndex, ids: tuple[Ids, Ids], least: float, keys: Longs, counts: Array
 ) -> int:
     """Move the counts above the least to the front, with their keys; return how many there are."""
-    kept = 0
+    kept, starts, last = 0, index.first_entry, np.uint64(counts.shape[1] - 1)  # SQUARES, if any
     for word, source in enumerate(ids[0]):
-        for entry in range(index.first_entry[word], index.first_entry[word + 1]):
-            if counts[np.uint64(entry), SUM] > least:
-                keys[kept] = np.int64(source) << 32 | ids[1][index.partners[entry]]
-                for column in range(counts.shape[1]):
-                    counts[kept, column] = counts[entry, column]
+        for entry in range(np.uint64(starts[word]), np.uint64(starts[word + 1])):
+            if counts[entry, SUM] > least:
+                slot = np.uint64(kept)
+                keys[slot] = np.int64(source) << 32 | ids[1][np.uint32(index.partners[entry])]
+                counts[slot, SUM], counts[slot, last] = counts[entry, SUM], counts[entry, last]
                 kept += 1
     return kept

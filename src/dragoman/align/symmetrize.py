@@ -72,11 +72,23 @@ def choose_links(union: Alignments, forward: Flags, reverse: Flags, heuristic: s
     chosen = forward & reverse
     if heuristic != "intersect":
         keys = pack_links(row_of_each_value(union.offsets), union.links)
-        above, below = (keys.searchsorted(keys + (i << POSITION_BITS) - 1) for i in (-1, 1))
+        above, below = np.empty((2, len(keys)), np.int64)
+        _seek_shifted(keys, -(1 << POSITION_BITS) - 1, above)
+        _seek_shifted(keys, (1 << POSITION_BITS) - 1, below)
         linked_in = np.full((2, union.links.max(initial=0) + 1), -1)
         candidates = _Union(keys, union.offsets, above, below, (forward, reverse))
         _grow(candidates, _FREE_ENDS_NEEDED[heuristic], linked_in, chosen)
     return chosen
+
+
+@kernel
+def _seek_shifted(keys: Longs, shift: int, slots: Longs) -> None:
+    """`keys.searchsorted(keys + shift)`, in one pass."""
+    slot = 0
+    for link, key in enumerate(keys):
+        while slot < len(keys) and keys[np.uint64(slot)] < key + shift:
+            slot += 1
+        slots[link] = slot
 
 
 @kernel(inline=True)

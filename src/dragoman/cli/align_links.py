@@ -1,6 +1,7 @@
 """`dragoman links`: tools for link files, whichever aligner wrote them."""
 
 import json
+from functools import partial
 from typing import Annotated, cast, get_args
 
 import typer
@@ -29,10 +30,10 @@ def symmetrize(
     """Merge the links of two directions."""
     from dragoman.align import symmetrize as merging
     from dragoman.align.alignments import Alignments
+    from dragoman.core.threads import parallel_map
 
-    first, second = (
-        Alignments.read(path, one_based=one_based, encoding=encoding) for path in (forward, reverse)
-    )
+    read = partial(Alignments.read, one_based=one_based, encoding=encoding)
+    first, second = parallel_map(read, (forward, reverse), threads)
     first, second = first.trimmed(len(second)), second.trimmed(len(first))
     merging.symmetrize(first, second, cast(Heuristic, heuristic), threads=threads).write(output)
 
@@ -68,7 +69,7 @@ def score(
             )
         found = found.select(np.arange(len(found))[-len(sure) :])
     possible = possible.trimmed(len(found))
-    found, sure = found.trimmed(len(possible)), sure.select(np.arange(len(possible)))
+    found, sure = found.trimmed(len(possible)), sure.trimmed(len(possible))
     if len(found) != len(sure):
         raise DragomanError(
             f"{len(found):,} lines, but {gold} has {len(sure):,}; give the same pairs in both, "

@@ -1,9 +1,9 @@
-"""Pairs of 32-bit ids as single keys, which sort by the first id; and sums under such keys."""
+"""Pairs of 32-bit ids as single keys, which sort by the first id; and sorts and sums by them."""
 
 import numpy as np
 
 from dragoman.core.compile import kernel
-from dragoman.core.types import Array, Floats, Ids, Longs
+from dragoman.core.types import Array, Floats, Ids, Longs, Singles
 
 
 def pack_keys(firsts: Array, seconds: Array) -> Longs:
@@ -20,6 +20,17 @@ def pack_keys(firsts: Array, seconds: Array) -> Longs:
 
 def unpack_keys(keys: Longs) -> tuple[Ids, Ids]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def best_first(groups: Array, scores: Singles) -> Longs:
+    """`np.lexsort((-scores, groups))`, several times as fast where the groups already rise.
+
+    >>> best_first(np.array([0, 0, 0, 1]), np.float32([-1, 2, -0.5, 9])).tolist()
+    [1, 2, 0, 3]
+    """
+    bits = (0 - scores).view(np.int32)
+    bits ^= bits >> 31 & 0x7FFFFFFF  # as whole numbers, negative floats would run backwards
+    return ((groups.astype(np.int64) << 32) + bits).argsort(kind="stable")
 
 
 def sum_by_key(keys: Longs, rows: Array) -> tuple[Longs, Array]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from dragoman.core.compile import kernel
 from dragoman.core.hashtable import mix
+from dragoman.core.keys import best_first
 from dragoman.core.ragged import offsets_from, row_of_each_value, value_positions
-from dragoman.core.types import Array, Floats, Ids, Longs, Singles
+from dragoman.core.types import Array, Floats, Ids, Longs
 from dragoman.core.weights import Weights
 from dragoman.decode.features import UNKNOWN_WORD_SCORE
 from dragoman.decode.language_models import SCORED_WORD, Models, Reader, run_end, score_alone
@@ -207,16 +208,12 @@ def _read_symbols(
 
 def _keep_best(options: Array, first_of_group: Longs, limit: int) -> tuple[Array, Longs]:
     groups = row_of_each_value(first_of_group)
-    ranked = _sort_within(groups, options["estimate"])
+    ranked = best_first(groups, options["estimate"])
     kept = ranked[np.arange(len(options)) - first_of_group[groups] < limit]
     # Search takes options in this order, and most phrases follow on from their neighbours.
     in_line = options["estimate"] + options["previous"][:, MONOTONE] + options["next"][:, MONOTONE]
-    kept = kept[_sort_within(groups[kept], in_line[kept])]
+    kept = kept[best_first(groups[kept], in_line[kept])]
     return options.take(kept), offsets_from(np.minimum(np.diff(first_of_group), limit))
-
-
-def _sort_within(groups: Longs, scores: Singles) -> Longs:
-    return np.lexsort((-scores, groups))
 
 
 @kernel

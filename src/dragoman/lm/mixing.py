@@ -87,7 +87,8 @@ def _fit_weights(
     weights = np.full(len(models), 1 / len(models))
     for _ in range(_MAX_ITERATIONS):
         previous = weights
-        weights = weights * (probabilities / np.einsum("m,mt->t", weights, probabilities)).mean(1)
+        shares = 1 / np.einsum("m,mt->t", weights, probabilities)
+        weights = weights * np.einsum("mt,t->m", probabilities, shares) / len(shares)
         if np.abs(weights - previous).max() < _TOLERANCE:
             break
     return weights.tolist()

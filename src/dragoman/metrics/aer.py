@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dragoman.core.compile import kernel
 from dragoman.core.errors import DragomanError
-from dragoman.core.ragged import offsets_from, row_of_each_value
-from dragoman.core.types import Ids, Longs
+from dragoman.core.ragged import offsets_from
+from dragoman.core.types import Flags, Ids, Longs
 
 LinksOfPairs = Iterable[Iterable[tuple[int, int]]]
+_Links = tuple[Ids, Longs]
 
 
 class AlignmentQuality(NamedTuple):
@@ -37,14 +39,10 @@ def alignment_quality(
                 f"there are links for {pairs[0]:,} pairs and gold links for {gold:,}; "
                 "score just the pairs that have gold links"
             )
-    shape = pairs[0] + 1, *np.max([links.max(axis=0, initial=0) for links, _ in sides], axis=0) + 1
-    own, *golds = (
-        np.ravel_multi_index((row_of_each_value(offsets), *links.T), shape)
-        for links, offsets in sides
-    )
-    is_in = [np.isin(own, gold, assume_unique=True, kind="sort") for gold in golds]
-    found_links, sure_links = len(own), len(golds[0])
-    hits, allowed = int(is_in[0].sum()), int((is_in[0] | is_in[-1]).sum())
+    own, *golds = sides
+    found_links, sure_links = len(own[0]), len(golds[0][0])
+    is_right = np.zeros(found_links, np.bool_)
+    hits, allowed = (_mark_shared(own, gold, is_right) for gold in (golds[0], golds[-1]))
     if not sure_links:
         raise DragomanError("the gold links hold no sure link; write those as i-j")
     return AlignmentQuality(
@@ -54,10 +52,25 @@ def alignment_quality(
     )
 
 
-def _ragged(pairs: LinksOfPairs) -> tuple[Ids, Longs]:
-    """The (links, 2) positions, distinct within each pair, and the pairs' offsets."""
+def _ragged(pairs: LinksOfPairs) -> _Links:
+    """The (links, 2) positions, sorted and distinct within each pair, and the pairs' offsets."""
     if hasattr(pairs, "links") and hasattr(pairs, "offsets"):  # `Alignments`
         return pairs.links, pairs.offsets
-    rows = [set(map(tuple, links)) for links in pairs]
+    rows = [sorted(set(map(tuple, links))) for links in pairs]
     links = np.array(list(chain.from_iterable(rows)), np.int32).reshape(-1, 2)
     return links, offsets_from(list(map(len, rows)))
+
+
+@kernel
+def _mark_shared(own: _Links, gold: _Links, is_marked: Flags) -> int:
+    """Mark the links that the gold ones include; return how many are marked in all."""
+    (links, offsets), (others, other_offsets), marked = own, gold, 0
+    for pair in range(len(offsets) - 1):
+        other, stop = other_offsets[pair], other_offsets[pair + 1]
+        for link in range(offsets[pair], offsets[pair + 1]):
+            ends = links[link, 0], links[link, 1]
+            while other < stop and (others[other, 0], others[other, 1]) < ends:
+                other += 1
+            is_marked[link] |= other < stop and (others[other, 0], others[other, 1]) == ends
+            marked += is_marked[link]
+    return marked

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.core.compile import kernel
+from dragoman.core.keys import best_first
 from dragoman.core.ragged import offsets_from
 from dragoman.core.types import Array, Flags, Longs, Singles
 from dragoman.rules.count import Bitext
@@ -42,7 +43,7 @@ def worth_keeping(
     sizes = np.bincount(sources)
     crowded = np.flatnonzero(sizes[sources] > _TRANSLATIONS_KEPT)
     ranks = (scores[kept[crowded]] * _RANKING_WEIGHTS).sum(axis=1)
-    kept[crowded] = kept[crowded[np.lexsort((-ranks, sources[crowded]))]]
+    kept[crowded] = kept[crowded[best_first(sources[crowded], ranks)]]
     return kept[np.arange(len(kept)) - offsets_from(sizes)[sources] < _TRANSLATIONS_KEPT]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.vocabulary import Numbering, Vocabulary
 
 TOKENS_PER_PART = 1 << 20
+_SENTENCES_PER_BATCH = 256
 Rows = tuple[Ids, Longs]  # sentences without their vocabulary: tokens and offsets
 
 
@@ -34,15 +35,17 @@ class Corpus:
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> "Corpus":
         """From lists of tokens, read once."""
-        lengths = []
+        lengths: list[int] = []
 
-        def measured(sentence: Sequence[str]) -> Sequence[str]:
-            not_a_string(sentence, "each sentence as a list of tokens")
-            lengths.append(len(sentence))
-            return sentence
+        def batches(rest: Iterator[Sequence[str]]) -> Iterator[Iterable[str]]:
+            while batch := list(islice(rest, _SENTENCES_PER_BATCH)):
+                for of_its_type in dict(zip(map(type, batch), batch)).values():
+                    not_a_string(of_its_type, "each sentence as a list of tokens")
+                lengths.extend(map(len, batch))
+                yield chain.from_iterable(batch)
 
         numbering = Numbering()
-        tokens = numbering.encode(chain.from_iterable(map(measured, sentences)))
+        tokens = numbering.encode(chain.from_iterable(batches(iter(sentences))))
         return cls(tokens, offsets_from(lengths), numbering.vocabulary())
 
     @classmethod
