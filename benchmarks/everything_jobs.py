@@ -60,7 +60,7 @@ JOBS = [
         "d.load(MODEL, lessons=OUT).learn_all([FR, EN])"),
     Job("tune", 600, f"{MODEL} --dev text.fr text.en --rounds 1 -o OUT",
         "d.load(MODEL).tune([FR, EN], rounds=1).save(OUT)", tiny=200),
-    Job("ensemble", 250, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
+    Job("ensemble", 500, f"{MODEL} ../fixed/hiero --dev text.fr text.en --rounds 1 -o OUT",
         "d.train_ensemble([d.load(MODEL), d.load('../fixed/hiero')], [FR, EN], output=OUT, "
         "rounds=1)", tiny=200),
     Job("evaluate", 1_000, "one.en -r text.en", "d.evaluate(L('one.en'), L(EN))"),

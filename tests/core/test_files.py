@@ -157,3 +157,10 @@ def test_a_large_file_is_checked_again_only_once_it_has_changed(tmp_path, monkey
     for _ in range(2):
         with pytest.raises(DragomanError, match="checksum"):
             load_arrays(path, THING)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("a.ZIP", "unpack it"), ("a.xlsx", "tab-separated")])
+def test_an_archive_is_not_taken_for_text_in_another_encoding(tmp_path, name, remedy):
+    (tmp_path / name).write_bytes(b"PK\x03\x04\x14\xff\n")
+    with pytest.raises(DragomanError, match=f"not a text file; .*{remedy}"):
+        list(read_lines(tmp_path / name))

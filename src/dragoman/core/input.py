@@ -21,6 +21,11 @@ MAX_LINE_CHARACTERS = 1 << 24
 MAX_EXPANSION = 200  # of an archive, beyond its first ANY_EXPANSION_BYTES
 ANY_EXPANSION_BYTES = 4 << 20
 _BLOCK_BYTES = 1 << 20
+_NOT_TEXT = {
+    **dict.fromkeys((".zip", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "unpack it first"),
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "save it as tab-separated UTF-8 text"),
+    **dict.fromkeys((".docx", ".doc", ".odt", ".pdf"), "save it as plain UTF-8 text"),
+}
 
 
 def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
@@ -95,6 +100,8 @@ def _decoded(path: StrPath, encoding: str) -> Iterator[tuple[str, int]]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        if remedy := _NOT_TEXT.get(Path(path).suffix.lower()):
+            raise DragomanError(f"this is not a text file; {remedy}", path) from None
         raise DragomanError(
             f"the text is not valid {encoding}; save it as UTF-8, "
             "or name its encoding with --encoding (such as cp1252 or utf-16)",
