@@ -3,7 +3,7 @@
     python benchmarks/hierarchical.py FOLDER [--parts PART...] [--tasks TASK...] [--orders N...]
 
 The parts are models, rules and ensemble. The first trains the models into FOLDER, and the others
-read them from there. Scores are on the test text, and everything is tuned on the dev text.
+read them from there. Scores are on the test text, and those models are tuned on the dev text.
 """
 
 import argparse
@@ -67,6 +67,9 @@ def models(task, folder, _orders):
         result = dragoman.evaluate(outputs, held_text(task)[1])
         print(f"{task}, {kind}: BLEU {result.bleu:.2f}, chrF {result.chrf:.2f}")
         print(f"  {dragoman.load(model)}\n  training: {training}\n  decoding: {decoding}")
+        command("train", *text, "--model", kind, "-o", folder / "sliced")
+        result = dragoman.evaluate(translate(task, folder / "sliced")[0], held_text(task)[1])
+        print(f"  tuned on a slice of the training text instead: BLEU {result.bleu:.2f}")
 
 
 def rules(task, folder, _orders):

@@ -73,8 +73,9 @@ class Scan:
                 rows = process.extract(
                     text, choices, scorer=similarity, score_cutoff=0.2999, limit=None
                 )
-                percents = [int(row[1] * 100 + 1e-6) for row in rows[:5]]
-                is_decided = not found and len(rows) >= 5 and choices is self.levels[0]
+                distinct = {self.pairs[row[2]]: row[1] for row in rows[:100]}
+                percents = [int(score * 100 + 1e-6) for score in distinct.values()][:5]
+                is_decided = not found and len(percents) == 5 and choices is self.levels[0]
                 least = percents[-1] / 100 - 1e-6 if is_decided else 0
                 found |= {row[2] for row in rows if row[1] >= least}
         return found
