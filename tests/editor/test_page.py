@@ -45,6 +45,8 @@ def visit(browser):
         page = context.new_page()
         page.on("pageerror", lambda error: surprises.append(error))
         page.on("request", lambda r: server.base in r.url or surprises.append(r.url))
+        # Playwright starts to catch file choosers some time after their first listener is added.
+        page.on("filechooser", lambda _: None)
         page.goto(server.address)
         return page
 
