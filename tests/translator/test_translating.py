@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import unicodedata
 from functools import partial
 
+import psutil
 import pytest
 from damage import resealed
 from hypothesis import given
@@ -215,6 +217,9 @@ def test_the_command_answers_line_by_line_and_ends_quietly(translator, model_fol
     with start(model_folder) as process:
         assert ask(process, SENTENCE) == f"{TRANSLATION}\n"
         if ending == "interrupt":
+            # Python misses a signal that comes in the microseconds before a blocking read.
+            while psutil.Process(process.pid).status() == psutil.STATUS_RUNNING:
+                time.sleep(0.01)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
         else:
