@@ -120,3 +120,13 @@ def test_words_are_numbered_alike_however_often_the_table_grows(monkeypatch):
     assert found.vocabulary.words == expected.vocabulary.words
     assert len(found.vocabulary) == len(expected.vocabulary)
     assert list(found) == sentences
+
+
+def test_a_reader_may_reuse_its_list():
+    def sentences(tokens):
+        for line in ("a b", "c"):
+            tokens += line.split()
+            yield tokens
+            tokens.clear()
+
+    assert list(Corpus.from_sentences(sentences([]))) == [["a", "b"], ["c"]]

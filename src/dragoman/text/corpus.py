@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from dragoman.core.types import Array, Ids, Longs
 from dragoman.text.vocabulary import Numbering, Vocabulary
 
 TOKENS_PER_PART = 1 << 20
-_SENTENCES_PER_BATCH = 256
 Rows = tuple[Ids, Longs]  # sentences without their vocabulary: tokens and offsets
 
 
@@ -35,17 +34,15 @@ class Corpus:
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> "Corpus":
         """From lists of tokens, read once."""
-        lengths: list[int] = []
+        lengths = []
 
-        def batches(rest: Iterator[Sequence[str]]) -> Iterator[Iterable[str]]:
-            while batch := list(islice(rest, _SENTENCES_PER_BATCH)):
-                for of_its_type in dict(zip(map(type, batch), batch)).values():
-                    not_a_string(of_its_type, "each sentence as a list of tokens")
-                lengths.extend(map(len, batch))
-                yield chain.from_iterable(batch)
+        def measured(sentence: Sequence[str]) -> Sequence[str]:
+            not_a_string(sentence, "each sentence as a list of tokens")
+            lengths.append(len(sentence))
+            return sentence
 
         numbering = Numbering()
-        tokens = numbering.encode(chain.from_iterable(batches(iter(sentences))))
+        tokens = numbering.encode(chain.from_iterable(map(measured, sentences)))
         return cls(tokens, offsets_from(lengths), numbering.vocabulary())
 
     @classmethod
