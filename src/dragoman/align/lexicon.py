@@ -116,7 +116,7 @@ def _exp_digamma(values: Floats) -> Floats:
 
 @kernel
 def _add_up(keys: Longs, shift: int, counts: Singles, sums: Floats, entries: Floats) -> None:
-    """A run of one word is summed in a register, which is three times as fast."""
+    """A run of one word is summed in a register, so that no addition waits for a store."""
     entry = 0
     while entry < len(keys):
         first, word = entry, np.uint32(keys[entry] >> shift)

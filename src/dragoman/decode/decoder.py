@@ -122,6 +122,11 @@ class Decoder:
         """The first language model, which reads plain words."""
         return next(iter(self.readers.values())).model
 
+    @property
+    def score_unit(self) -> float:
+        """The language models' summed weight. Tuning leaves the scale of all scores arbitrary."""
+        return sum(abs(self.weights[name]) for name in self.readers)
+
     def check_length(self, source: Source, line: int | None = None) -> None:
         limit = min(
             MAX_WORDS,

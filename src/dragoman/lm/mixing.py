@@ -87,8 +87,8 @@ def _fit_weights(
     weights = np.full(len(models), 1 / len(models))
     for _ in range(_MAX_ITERATIONS):
         previous = weights
-        shares = 1 / np.einsum("m,mt->t", weights, probabilities)
-        weights = weights * np.einsum("mt,t->m", probabilities, shares) / len(shares)
+        mixed = np.einsum("m,mt->t", weights, probabilities)
+        weights = weights * np.einsum("mt,t->m", probabilities, 1 / mixed) / len(mixed)
         if np.abs(weights - previous).max() < _TOLERANCE:
             break
     return weights.tolist()

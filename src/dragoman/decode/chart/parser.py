@@ -48,5 +48,5 @@ def _widest_cell(decoder: "Decoder") -> int:
 
 
 def _limits(decoder: "Decoder") -> Limits:
-    beam, unit = decoder.search.beam, float(np.abs(decoder.models.weights).sum())
+    beam, unit = decoder.search.beam, decoder.score_unit
     return Limits(beam, -(-beam // _CELL_SHARE), _MARGIN * math.sqrt(beam) * unit or math.inf)

@@ -4,8 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
-import numpy as np
-
 from dragoman.core.errors import DragomanError
 from dragoman.core.progress import stage
 from dragoman.core.threads import parallel_map
@@ -60,7 +58,7 @@ def untuned(decoders: Sequence[Decoder], order: int, rounds: int) -> Ensemble:
 
 def _scale(decoder: Decoder) -> float:
     """One that makes the language models' weights sum to one, so that all are equally sure."""
-    return 1 / max(float(np.abs(decoder.models.weights).sum()), _LEAST_MODEL_WEIGHT)
+    return 1 / max(decoder.score_unit, _LEAST_MODEL_WEIGHT)
 
 
 def tuned_ensemble(

@@ -43,8 +43,8 @@ def table_scores(decoder: Decoder, rules: Rules) -> Floats:
 
 
 def language_model_weight(decoder: Decoder) -> float:
-    """The unit of a model's scores, which tuning leaves arbitrary."""
-    return max(sum(abs(decoder.weights[name]) for name in decoder.readers), 1e-3)
+    """The decoder's `score_unit`, but safe to divide by."""
+    return max(decoder.score_unit, 1e-3)
 
 
 def unigram_logs(model: LanguageModel, words: Iterable[str]) -> Array:
